@@ -1,0 +1,1 @@
+"""One folder per host. Each is found through the entry point group magic_context.adapters."""

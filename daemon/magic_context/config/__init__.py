@@ -1,0 +1,1 @@
+"""magic-context.jsonc: its types, its loading and its editing."""

@@ -1,0 +1,64 @@
+"""The whole of magic-context.jsonc, as one type."""
+
+from typing import Annotated
+
+from msgspec import Struct, field
+
+from magic_context.config.background import Dreamer, SideCalls
+from magic_context.config.context import Compaction, ContextTool, Historian, ModelOverride, PromptSurface, Todowrite
+from magic_context.config.fields import Section, key
+from magic_context.config.memory import Memory, SmartNotes
+from magic_context.config.search import Embedding
+
+
+class DaemonSettings(Section, frozen=True):
+    idle_exit_minutes: Annotated[float, key("Leave after this long with no client; 0 stays.", ge=0)] = 60
+
+
+class Settings(Section, frozen=True):
+    exclude_projects: Annotated[tuple[str, ...], key("Folders in which we do nothing and store nothing.")] = ()
+    execute_threshold_percentage: Annotated[
+        float, key("Share of the usable window at which we reclaim space whatever it costs.", ge=20, le=90)
+    ] = 65
+    history_budget_percentage: Annotated[
+        float, key("Share of that threshold which summaries may fill.", ge=0.05, le=0.5)
+    ] = 0.15
+    historian_timeout_ms: Annotated[int, key("How long one summary may take.", ge=100)] = 120_000
+    compaction: Compaction = Compaction()
+    historian: Historian = Historian()
+    models: Annotated[
+        dict[str, ModelOverride], key("Facts about models, by provider/id; * matches any text.")
+    ] = field(default_factory=dict)
+    context_tool: ContextTool = ContextTool()
+    prompt_surface: PromptSurface = PromptSurface()
+    todowrite: Todowrite = Todowrite()
+    memory: Memory = Memory()
+    smart_notes: SmartNotes = SmartNotes()
+    embedding: Embedding = Embedding()
+    dreamer: Dreamer = field(default_factory=Dreamer)
+    side_calls: SideCalls = field(default_factory=SideCalls)
+    daemon: DaemonSettings = DaemonSettings()
+
+
+class Switches(Struct, frozen=True):
+    """The settings that shape a host's tools. They are read when a host process first connects, and stay."""
+
+    compaction: bool = True
+    memory: bool = True
+    smart_notes: bool = True
+    todowrite: bool = False
+    todo_overlay: bool = True
+    context_tool: bool = True
+    remember: bool = False
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Switches":
+        return cls(
+            compaction=settings.compaction.enabled,
+            memory=settings.memory.enabled,
+            smart_notes=settings.smart_notes.enabled,
+            todowrite=settings.todowrite.enabled,
+            todo_overlay=settings.todowrite.overlay,
+            context_tool=settings.context_tool.enabled,
+            remember=settings.memory.remember_tool,
+        )

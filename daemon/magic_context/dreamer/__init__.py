@@ -1,0 +1,1 @@
+"""Background upkeep of memory: the schedule, and one module per task."""

@@ -1,0 +1,1 @@
+"""The historian, which turns old spans of a session into compartments."""

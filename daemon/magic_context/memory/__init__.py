@@ -1,0 +1,1 @@
+"""Memories, facts, notes, primers and workspaces."""

@@ -1,0 +1,1 @@
+"""Side calls, the spending cap, and provider facts as data."""

@@ -1,0 +1,1 @@
+"""What the model sees next: pure functions, with no clock, store or socket."""

@@ -1,0 +1,59 @@
+import msgspec
+
+from magic_context import __version__, adapter
+from magic_context.config.settings import Switches
+from magic_context.daemon import Client, Daemon
+from magic_context.errors import UserError
+from magic_context.rpc.table import PROTOCOL, method
+from magic_context.tools.base import offered
+from magic_context.transcript.message import Json
+
+
+class Hello(msgspec.Struct):
+    directory: str
+    protocol: int = PROTOCOL
+    name: str = ""
+    host: str = ""
+    dialect: str = ""
+    version: str = ""
+    pid: int = 0
+    switches: Switches | None = None
+    side_calls: bool = False
+
+
+@method("initialize")
+async def initialize(daemon: Daemon, client: Client, params: Hello) -> Json:
+    """Say who is calling, and learn the tools. Present the returned `switches` on every later connection."""
+    from magic_context.sessions.commands import commands
+
+    if params.protocol != PROTOCOL:
+        raise UserError(f"This daemon speaks protocol {PROTOCOL}, not {params.protocol}. Run `magic-context setup`.")
+    if params.host:
+        codecs = adapter.load(params.host).codecs
+        client.dialect = params.dialect or next(iter(codecs))
+        if client.dialect not in codecs:
+            raise UserError(f"{params.host} has no dialect {params.dialect!r}. Choose one of: {', '.join(codecs)}.")
+    client.name, client.host = params.name or params.host, params.host
+    client.version, client.pid, client.directory = params.version, params.pid, params.directory
+    client.switches = params.switches or Switches.of(daemon.config.get())
+    client.side_calls, client.initialized = params.side_calls, True
+    daemon.changed("clients")
+    enabled = not daemon.config.excludes(params.directory)
+    tools = [
+        {
+            "name": name,
+            "description": tool.description,
+            "parameters": {"type": "object", "properties": tool.properties}
+            | ({"required": tool.required} if tool.required else {}),
+            "guidance": tool.guidance,
+        }
+        for name, tool in offered(client).items()
+    ]
+    return {
+        "protocol": PROTOCOL,
+        "version": __version__,
+        "enabled": enabled,
+        "switches": client.switches,
+        "tools": tools if enabled else [],
+        "commands": [{"name": c.name, "description": c.description} for c in commands(client) if enabled],
+    }

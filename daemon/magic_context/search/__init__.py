@@ -1,0 +1,1 @@
+"""Indexing, ranking, embeddings and git commits."""

@@ -1,0 +1,5 @@
+from magic_context.daemon import Service
+
+
+class Indexer(Service):
+    pass

@@ -1,0 +1,1 @@
+"""The request path: record, plan, remember the view."""

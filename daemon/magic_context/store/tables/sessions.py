@@ -1,0 +1,136 @@
+"""Projects, sessions and all that the request path records. Times are seconds since the epoch."""
+
+import msgspec
+from peewee import AutoField, BooleanField, FloatField, ForeignKeyField, IntegerField, TextField
+from playhouse.sqlite_ext import AutoIncrementField
+
+from magic_context.store.database import Table
+from magic_context.transcript.message import Entry, Message
+
+_message = msgspec.json.Decoder(Message)
+
+
+class ProjectRow(Table):
+    id = TextField(primary_key=True)  # git:<root commit> or dir:<resolved path>
+    root = TextField()  # where it was last seen
+
+    class Meta:
+        table_name = "project"
+
+
+class SessionRow(Table):
+    id = AutoIncrementField()  # never reused: agents quote it, and it names the work folder
+    host = TextField()
+    key = TextField()  # the host's id
+    project = TextField(index=True)
+    directory = TextField()
+    title = TextField(default="")
+    subagent = BooleanField(default=False)
+    head = IntegerField(default=0)  # ordinal of the newest message on the current branch
+    last_ordinal = IntegerField(default=0)
+    last_tag = IntegerField(default=0)
+    meter = TextField(default="{}")  # planner.state.Meter
+    created = FloatField()
+    updated = FloatField(index=True)
+
+    class Meta:
+        table_name = "session"
+        indexes = ((("host", "key"), True),)
+
+
+class MessageRow(Table):
+    id = AutoIncrementField()  # never reused, so an index can follow it
+    session = ForeignKeyField(SessionRow, on_delete="CASCADE", index=False)
+    ordinal = IntegerField()
+    parent = IntegerField()  # ordinal of the message before it on its branch, or 0
+    chain = TextField(index=True)
+    role = TextField()
+    time = FloatField()
+    last_tag = IntegerField()  # the session's highest tag once this message was recorded
+    view = IntegerField(default=0)  # number of the view in force at this message, or 0
+    inherited = BooleanField(default=False)  # a fork's copy of a message in another session
+    body = TextField()  # transcript.message.Message, last because it is large
+
+    class Meta:
+        table_name = "message"
+        indexes = ((("session", "ordinal"), True), (("session", "last_tag"), False))
+
+    def entry(self) -> Entry:
+        return Entry(self.ordinal, self.chain, _message.decode(self.body))
+
+
+class ViewRow(Table):
+    id = AutoField()
+    session = ForeignKeyField(SessionRow, on_delete="CASCADE", index=False)
+    number = IntegerField()
+    body = TextField()  # planner.state.View
+
+    class Meta:
+        table_name = "view"
+        indexes = ((("session", "number"), True),)
+
+
+class CompartmentRow(Table):
+    """A summary of the messages `start` to `end`. It holds on every branch that has `end`."""
+
+    id = AutoField()
+    session = ForeignKeyField(SessionRow, on_delete="CASCADE", index=False)
+    start = IntegerField()
+    end = IntegerField()
+    title = TextField()
+    summary = TextField()
+    author = TextField()  # model, code or agent
+    created = FloatField()
+
+    class Meta:
+        table_name = "compartment"
+        indexes = ((("session", "end", "start"), True),)
+
+
+class IntentRow(Table):
+    """What a tool call or a command asked for. The session's next request takes it up."""
+
+    id = AutoField()
+    session = ForeignKeyField(SessionRow, on_delete="CASCADE")
+    call_id = TextField()
+    body = TextField()  # planner.state.Intent
+
+    class Meta:
+        table_name = "intent"
+
+
+class RequestRow(Table):
+    """The ledger: one main request. Costs are in input-equivalent tokens."""
+
+    id = AutoField()
+    session = ForeignKeyField(SessionRow, on_delete="CASCADE")
+    time = FloatField(index=True)
+    head = IntegerField()  # with `view`, this gives exactly what the model saw
+    view = IntegerField()
+    model = TextField()
+    window = IntegerField()
+    size = IntegerField()  # our estimate of the prompt
+    rewritten = IntegerField()  # our estimate of the part of it that was not cached
+    unmanaged = IntegerField()  # the size it would have had under the host's own compaction
+    cost = FloatField()  # from the reported usage, or our estimate until that arrives
+    baseline = FloatField()  # the estimated cost without us
+    dollars = FloatField()  # the price of one input token, or 0 when unknown
+    cause = TextField(null=True)  # set when the request was a rebuild
+    price = FloatField(default=0)  # what that rebuild cost beyond a plain request
+    input = IntegerField(null=True)  # reported usage, null until it arrives
+    cache_read = IntegerField(null=True)
+    cache_write = IntegerField(null=True)
+    output = IntegerField(null=True)
+
+    class Meta:
+        table_name = "request"
+
+
+class LessonRow(Table):
+    """What a provider's answers taught us about a model."""
+
+    model = TextField(primary_key=True)
+    body = TextField()  # models.facts.Lessons
+
+    class Meta:
+        table_name = "lesson"

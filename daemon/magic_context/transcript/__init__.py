@@ -1,0 +1,1 @@
+"""Messages, parts, tags, edits and token counts: values only."""

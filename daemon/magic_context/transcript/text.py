@@ -1,0 +1,32 @@
+"""Handling of stored text, so that it stays text."""
+
+import re
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_TAG = re.compile(r"\[dropped §\d+§\]|§\d+§ ?")
+_WRAPPER = re.compile(
+    r"<(?=\s*/?\s*(?:session-history|project-memory|memory-updates|ready-notes|user-guidance|system-reminder"
+    r"|user-said|transcript|tool-output)\b)",
+    re.IGNORECASE,
+)
+
+
+def clean(text: str) -> str:
+    """Replace lone surrogates, which JavaScript makes by slicing an emoji and which SQLite cannot store."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def escape(text: str) -> str:
+    """Keep text from opening or closing one of our wrappers. Everything else stays verbatim."""
+    return _WRAPPER.sub("&lt;", text)
+
+
+def untag(text: str) -> str:
+    """Remove echoed tags. A reference such as §5.1 is not a tag."""
+    return _TAG.sub("", text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters."""
+    line = " ".join(text[: limit * 8].split())
+    return line if len(line) <= limit and len(text) <= limit * 8 else line[: limit - 1] + "…"

@@ -26,9 +26,9 @@ class Settings(Section, frozen=True):
     historian_timeout_ms: Annotated[int, key("How long one summary may take.", ge=100)] = 120_000
     compaction: Compaction = Compaction()
     historian: Historian = Historian()
-    models: Annotated[
-        dict[str, ModelOverride], key("Facts about models, by provider/id; * matches any text.")
-    ] = field(default_factory=dict)
+    models: Annotated[dict[str, ModelOverride], key("Facts about models, by provider/id; * matches any text.")] = field(
+        default_factory=dict
+    )
     context_tool: ContextTool = ContextTool()
     prompt_surface: PromptSurface = PromptSurface()
     todowrite: Todowrite = Todowrite()

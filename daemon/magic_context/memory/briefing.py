@@ -5,7 +5,9 @@ from magic_context.daemon import Daemon
 from magic_context.projects import Project
 
 
-async def compose(daemon: Daemon, project: Project, settings: Settings, switches: Switches) -> dict[str, dict[str, str]]:
+async def compose(
+    daemon: Daemon, project: Project, settings: Settings, switches: Switches
+) -> dict[str, dict[str, str]]:
     """Lines by key, under the name of their wrapper: {"project-memory": {"#12": "#12 …"}, "ready-notes": {…}}.
 
     The request path calls this when "memory" or "config" has changed. It escapes the lines, shows them, and

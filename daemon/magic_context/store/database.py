@@ -44,11 +44,13 @@ class Store:
 
     async def write(self, work: Callable[[*Args], T], *args: *Args) -> T:
         """Run `work` as one transaction. Every request waits behind it, so keep it to a few milliseconds."""
-        return await asyncio.get_running_loop().run_in_executor(self._writer, db.atomic("IMMEDIATE")(work), *args)
+        transaction: Callable[[*Args], T] = db.atomic("IMMEDIATE")(work)
+        return await asyncio.get_running_loop().run_in_executor(self._writer, transaction, *args)
 
     async def read(self, work: Callable[[*Args], T], *args: *Args) -> T:
         """Run `work` on a snapshot, beside the writer."""
-        return await asyncio.get_running_loop().run_in_executor(self._readers, db.atomic()(work), *args)
+        transaction: Callable[[*Args], T] = db.atomic()(work)
+        return await asyncio.get_running_loop().run_in_executor(self._readers, transaction, *args)
 
     def close(self) -> None:
         self._readers.shutdown()

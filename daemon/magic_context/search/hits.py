@@ -1,0 +1,39 @@
+"""What goes into a search and what comes out."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Source = Literal["memory", "message", "git_commit", "note", "primer", "fact"]
+
+
+class Document(Struct, frozen=True):
+    """A memory, note, primer or fact. Its owner decides who may see it, and hands it to each search."""
+
+    source: Source
+    id: int
+    text: str
+    time: float = 0.0
+    detail: str = ""  # shown beside it and not searched, such as a category or an anchor
+
+
+class Hit(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    source: Source
+    text: str  # whole if it is short enough, else the stretch that matches best
+    score: float  # about 1 for a text that holds every word of the query
+    why: dict[str, float]  # what each signal added; the values sum to the score
+    time: float
+    id: int | str | None = None  # a document's id or a commit's hash
+    session: int | None = None  # SessionRow.id; the caller's own if it has a copy of the message
+    ordinal: int | None = None
+    detail: str = ""  # a document's own; a commit's author; for a message "user", "assistant" or "tool NAME"
+    matched: bool = True  # false if only its surroundings match
+    coverage: float = 0.0  # the share of the query's weight that it holds, with its neighbours; 0 to 1
+    similarity: float | None = None  # cosine to the query, if both are embedded
+
+
+class Results(Struct, frozen=True):
+    hits: list[Hit]  # best first
+    semantic: bool = False  # embeddings took part
+    bar: float | None = None  # the similarity above which the model's matches are on topic, if that is known
+    notice: str = ""  # why embeddings are configured but did not take part

@@ -1,0 +1,112 @@
+"""The ways in which a memory changes. Get the rows from `visibility.own`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from magic_context.errors import UserError
+from magic_context.memory import fields, secrets, versions, visibility
+from magic_context.memory.versions import Stamp
+from magic_context.store.tables.memory import MemoryRow
+from magic_context.transcript.message import Json
+
+
+def _wording(content: str, stamp: Stamp) -> Json:
+    content = fields.text(content)
+    return {"content": content, "digest": fields.digest(content), "writer": stamp.writer, "written": stamp.time}
+
+
+def twin(project: str, content: str, scope: str = visibility.PROJECT, *, active: bool = True) -> MemoryRow | None:
+    """A memory that says the same in the same words."""
+    query = MemoryRow.select().where(MemoryRow.digest == fields.digest(content))
+    # Filtered here, because SQLite would otherwise prefer to walk the whole project's index.
+    same = (row for row in query if row.scope == scope and (row.project == project or scope == visibility.GLOBAL))
+    return next((row for row in same if row.status == "active" or not active), None)
+
+
+def create(project: str, content: str, stamp: Stamp, *, category: str = "", **values: Any) -> MemoryRow:
+    """A new memory, whatever is there already. `values` are further columns."""
+    secrets.refuse(reason=stamp.reason)
+    fields.importance(values.get("importance", 1))
+    values = _wording(content, stamp) | values
+    return versions.create(MemoryRow, stamp, project=project, category=fields.category(category), **values)
+
+
+def add(project: str, content: str, stamp: Stamp, *, category: str = "", **values: Any) -> tuple[MemoryRow, bool]:
+    """Save a memory unless it is there already. Returns it, and whether it is new."""
+    if row := twin(project, fields.text(content), values.get("scope", visibility.PROJECT)):
+        return edit(row, stamp, category=row.category or category), False
+    return create(project, content, stamp, category=category, **values), True
+
+
+def edit(
+    row: MemoryRow,
+    stamp: Stamp,
+    expected: int | None = None,
+    *,
+    content: str | None = None,
+    category: str | None = None,
+    importance: int | None = None,
+) -> MemoryRow:
+    """Change what is given. A fact that is put in other words loses its triple, which may no longer be true."""
+    versions.expect(row, expected)
+    secrets.refuse(reason=stamp.reason)
+    changes: Json = {}
+    if content is not None and fields.text(content) != row.content:
+        _require_active(row)
+        changes = _wording(content, stamp) | {"subject": "", "predicate": "", "object": "", "displaced": []}
+    if category is not None:
+        changes["category"] = fields.category(category)
+    if importance is not None:
+        changes["importance"] = fields.importance(importance)
+    return versions.revise(row, stamp, **changes)
+
+
+def archive(row: MemoryRow, stamp: Stamp, expected: int | None = None) -> MemoryRow:
+    secrets.refuse(reason=stamp.reason)
+    return versions.revise(row, stamp, expected, status="archived")
+
+
+def restore(row: MemoryRow, stamp: Stamp, expected: int | None = None) -> MemoryRow:
+    """Make it current again. A fact takes the place of the value that followed it."""
+    versions.expect(row, expected)
+    for rival in same_key(row.project, row.scope, row.subject, row.predicate):
+        if rival.id != row.id:
+            replace(rival, row, stamp)
+    return versions.revise(row, stamp, status="active", replaced_by=None)
+
+
+def replace(old: MemoryRow, new: MemoryRow, stamp: Stamp) -> None:
+    versions.revise(old, stamp, status="replaced", replaced_by=new.id)
+
+
+def merge(rows: Sequence[MemoryRow], content: str, stamp: Stamp, *, category: str = "", **values: Any) -> MemoryRow:
+    """One new memory that replaces several."""
+    if len({row.id for row in rows}) < 2:
+        raise UserError("A merge needs two or more different ids.")
+    if len({(row.scope, row.scope == visibility.GLOBAL or row.project) for row in rows}) > 1:
+        raise UserError("These memories are in different scopes, so they cannot be merged. Nothing was changed.")
+    for row in rows:
+        _require_active(row)
+    values = {"scope": rows[0].scope, "importance": max(row.importance for row in rows)} | values
+    category = category or next((row.category for row in rows if row.category), "")
+    merged = create(rows[0].project, content, stamp, category=category, **values)
+    for row in {row.id: row for row in rows}.values():
+        replace(row, merged, stamp)
+    return merged
+
+
+def same_key(project: str, scope: str, subject: str, predicate: str) -> list[MemoryRow]:
+    """The current facts about one thing. There is at most one, unless an import or an undo brought a second."""
+    if not predicate:
+        return []
+    rows = MemoryRow.select().where(
+        MemoryRow.predicate == predicate, MemoryRow.status == "active", visibility.within(project, scope)
+    )
+    return [row for row in rows if fields.fold(row.subject) == fields.fold(subject)]
+
+
+def _require_active(row: MemoryRow) -> None:
+    if row.status == "replaced":
+        raise UserError(f"Memory #{row.id} was replaced by #{row.replaced_by}. Change that one instead.")
+    if row.status == "archived":
+        raise UserError(f"Memory #{row.id} is archived. Write a new one, or restore it in the dashboard.")

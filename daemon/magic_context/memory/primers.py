@@ -1,0 +1,27 @@
+"""The ways in which a primer changes."""
+
+from magic_context.memory import fields, versions
+from magic_context.memory.versions import Stamp
+from magic_context.store.tables.memory import PrimerRow
+from magic_context.transcript.message import Json
+
+
+def _checked(**texts: str | None) -> Json:
+    return {name: fields.text(text, name) for name, text in texts.items() if text is not None}
+
+
+def add(project: str, question: str, answer: str, stamp: Stamp) -> PrimerRow:
+    return versions.create(PrimerRow, stamp, project=project, **_checked(question=question, answer=answer))
+
+
+def edit(
+    row: PrimerRow,
+    stamp: Stamp,
+    expected: int | None = None,
+    *,
+    question: str | None = None,
+    answer: str | None = None,
+    status: str | None = None,
+) -> PrimerRow:
+    changes = _checked(question=question, answer=answer) | ({"status": status} if status else {})
+    return versions.revise(row, stamp, expected, **changes)

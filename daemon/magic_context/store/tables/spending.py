@@ -1,4 +1,6 @@
-from peewee import AutoField, BooleanField, FloatField, IntegerField, TextField
+"""What our own model calls have cost."""
+
+from peewee import AutoField, BooleanField, CompositeKey, FloatField, IntegerField, TextField
 
 from magic_context.store.database import Table
 
@@ -15,6 +17,21 @@ class SideCallRow(Table):
     ok = BooleanField()
     input = IntegerField()  # cached tokens included
     output = IntegerField()
+    reserved = IntegerField(default=0)  # the most that it can cost, held against the cap until it ends
+    estimated = BooleanField(default=False)  # nobody reported its usage
+    run = IntegerField(null=True, index=True)  # the dreamer's run
 
     class Meta:
         table_name = "side_call"
+
+
+class CapRow(Table):
+    """A day on which a call was refused."""
+
+    day = TextField()
+    cap = IntegerField()
+    told = BooleanField(default=False)
+
+    class Meta:
+        table_name = "cap"
+        primary_key = CompositeKey("day", "cap")

@@ -184,7 +184,9 @@ class SideCalls(Service):
                     params |= {"system": call.system, "prompt": call.prompt}
                     return msgspec.convert(await route.client.peer.request("model.complete", params), Completion)
                 server, now = self.daemon.config.get().side_calls.endpoint, self.daemon.clock()
-                return await endpoint.complete(server, route.model or "", call.system, call.prompt, call.max_tokens, now)
+                return await endpoint.complete(
+                    server, route.model or "", call.system, call.prompt, call.max_tokens, now
+                )
         except TimeoutError as error:
             raise Miss(f"It did not answer within {call.timeout:g} s.", billed=True) from error
         except ConnectionError as error:

@@ -1,0 +1,50 @@
+"""The daemon's log: a line per event, for people. It holds no conversation text and no secret."""
+
+import contextlib
+import logging
+import traceback
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from typing import Any
+
+from magic_context import paths
+from magic_context.errors import UserError
+
+_MAX_BYTES, _OLD_FILES = 2_000_000, 3
+
+
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        # One event stays on one line, so that a search for its session finds all of it.
+        text = " ".join(record.message.splitlines())
+        return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {record.levelname:<7} {text}"
+
+    def formatException(self, ei: Any) -> str:
+        """Where it failed and how. The exception's own text is left out when it may quote a conversation."""
+        error = ei[1]
+        places = [f"    {frame.filename}:{frame.lineno} in {frame.name}" for frame in traceback.extract_tb(ei[2])]
+        safe = isinstance(error, UserError | OSError | ImportError | AttributeError | TypeError | NameError)
+        safe = safe or type(error).__module__ in ("peewee", "sqlite3")
+        return "\n".join([*places, f"    {type(error).__name__}" + (f": {error}" if safe else "")])
+
+
+def start() -> None:
+    """Send this process's log to the file. Without a writable folder there is no log, and the store says why."""
+    logging.raiseExceptions = False  # a full disk is reported once, by the store
+    handler: logging.Handler = logging.NullHandler()
+    with contextlib.suppress(OSError):
+        paths.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+        handler = RotatingFileHandler(
+            paths.log_file(), maxBytes=_MAX_BYTES, backupCount=_OLD_FILES, encoding="utf-8", errors="replace"
+        )
+    handler.setFormatter(_Formatter())
+    logging.getLogger().addHandler(handler)
+    for package in ("magic_context", "magic_context_adapters"):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+def files() -> list[Path]:
+    """The log files that exist, oldest first."""
+    current = paths.log_file()
+    older = [current.with_name(f"{current.name}.{number}") for number in range(_OLD_FILES, 0, -1)]
+    return [path for path in (*older, current) if path.exists()]

@@ -1,0 +1,140 @@
+"""Finds the user's daemon, and starts it when there is none. Light to import: every host start passes through here."""
+
+import os
+import socket
+import time
+from pathlib import Path
+
+import magic_context
+from magic_context import paths
+from magic_context.errors import UserError
+
+PATIENCE = 60.0  # seconds to wait for a daemon to start or to leave
+
+
+class Unreachable(UserError, ConnectionError):
+    """The daemon cannot be started, or went away."""
+
+
+def lock_file() -> Path:
+    """The daemon holds a lock on this file for as long as it lives."""
+    return paths.data_dir() / "daemon.lock"
+
+
+def build_file() -> Path:
+    return paths.data_dir() / "daemon.build"
+
+
+def build() -> str:
+    """The version, then the time of installation, which tells two installs of one version apart."""
+    return f"{magic_context.__version__} {Path(magic_context.__file__).stat().st_mtime_ns}"
+
+
+def _rank(stamp: str) -> tuple[list[int], int]:
+    version, installed = stamp.split()
+    return [int(part) for part in version.split(".") if part.isdigit()], int(installed)
+
+
+def _outdated() -> bool:
+    try:
+        return _rank(build_file().read_text()) < _rank(build())
+    except (OSError, ValueError):
+        return False
+
+
+def find() -> socket.socket | None:
+    """A connection to the running daemon, if there is one."""
+    path = paths.socket()
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        if path.stat().st_uid == os.getuid():  # never hand a conversation to another user's socket
+            connection.connect(str(path))
+            return connection
+    except OSError:
+        pass
+    connection.close()
+    return None
+
+
+def reach() -> socket.socket:
+    """A connection to a daemon that is at least as new as we are."""
+    if not _outdated() and (connection := find()):
+        return connection
+    import filelock
+
+    folder = paths.data_dir()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with filelock.FileLock(folder / "start.lock", timeout=2 * PATIENCE, mode=0o600):
+            if _outdated():
+                stop("a newer version is starting")
+            if connection := find() or _start():
+                return connection
+    except filelock.Timeout:
+        pass
+    except Unreachable:
+        raise
+    except OSError as error:
+        raise Unreachable(cannot_write(error)) from error
+    raise Unreachable("The Magic Context daemon did not start. Run `magic-context doctor`.")
+
+
+def cannot_write(error: OSError) -> str:
+    return (
+        f"Cannot write to {paths.data_dir()}: {error.strerror}. "
+        "Make the folder writable and free some space, or point MAGIC_CONTEXT_HOME at another one."
+    )
+
+
+def _start() -> socket.socket | None:
+    import subprocess
+
+    # The daemon serves every host, so one host's opting out must not stick to it.
+    env = {name: value for name, value in os.environ.items() if name != "MAGIC_CONTEXT_DISABLE"}
+    if home := paths.home():
+        env["MAGIC_CONTEXT_HOME"] = str(home)
+    try:
+        done = subprocess.run(
+            [*paths.command(), "serve", "--detach"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,  # the daemon closes it when it is ready
+            env=env,
+            cwd="/",
+            start_new_session=True,
+            timeout=1.5 * PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        return None
+    connection = find()
+    if not connection and (complaint := done.stderr.decode(errors="replace").strip()):
+        raise Unreachable(complaint.removeprefix("Error: "))
+    return connection
+
+
+def stop(reason: str) -> bool:
+    """Let the daemon finish its requests and leave. False if none was running."""
+    import filelock
+
+    from magic_context.rpc import frames
+
+    connection = find()
+    if not connection:
+        return False
+    with connection:
+        connection.settimeout(PATIENCE)
+        try:
+            connection.sendall(frames.encode({"id": 0, "method": "daemon.stop", "params": {"reason": reason}}))
+            connection.recv(1)
+        except OSError:
+            pass  # it was leaving already, or it is stuck: the lock tells which
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        try:
+            with filelock.FileLock(lock_file(), timeout=0.5, mode=0o600):
+                return True
+        except filelock.Timeout:
+            if successor := find():  # a host has started the next daemon already
+                successor.close()
+                return True
+    raise Unreachable(f"The daemon did not stop. End it by hand: its process id is in {paths.log_file()}.")

@@ -1,0 +1,94 @@
+"""Reads text and JSON Lines files the way people, editors and interrupted programs really leave them."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from magic_context.errors import UserError
+from magic_context.transcript.text import clean
+
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_MAX_WARNINGS = 20
+_MARKS = (  # UTF-32's little-endian mark starts with UTF-16's, so it comes first
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def _encoding(start: bytes) -> str:
+    for mark, name in _MARKS:
+        if start.startswith(mark):
+            return name
+    if len(start) >= 2 and start[:2].count(0) == 1:
+        return "utf-16-le" if start[0] else "utf-16-be"
+    return "utf-8-sig"
+
+
+def _unreadable(path: Path, error: OSError) -> UserError:
+    return UserError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.")
+
+
+def read_text(path: Path, *, keep_newlines: bool = False) -> str:
+    """A file's text with no byte-order mark, and with \\n for every line end unless it is to be edited and saved."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    encoding = _encoding(data)
+    try:
+        text = data.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise UserError(f"{path}:{line}: this is not UTF-8 or UTF-16 text. Save the file as UTF-8.") from None
+    return text if keep_newlines else text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_json(text: str) -> Any:
+    """`json.loads`, with lone surrogates replaced so that the value can be stored. Raises ValueError."""
+    try:
+        value = json.loads(text)
+        if _ESCAPED_SURROGATE.search(text):
+            return json.loads(clean(json.dumps(value, ensure_ascii=False)))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    return value
+
+
+def json_lines(path: Path, warnings: list[str] | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object of a JSON Lines file with its line number, read lazily. Other lines are named in `warnings`."""
+    warnings = [] if warnings is None else warnings
+    skipped = 0
+    for number, line in _lines(path):
+        # A mark in mid-file comes from joining files, and NULs from a crash.
+        if not (text := line.strip("\ufeff\0 \t\r\n")):
+            continue
+        try:
+            value = parse_json(text)
+        except ValueError as error:
+            reason = error.msg if isinstance(error, json.JSONDecodeError) else error
+            cause = f"not JSON ({reason})" if line.endswith("\n") else "the last line is incomplete"
+        else:
+            if isinstance(value, dict):
+                yield number, value
+                continue
+            cause = "not a JSON object"
+        skipped += 1
+        if skipped <= _MAX_WARNINGS:
+            warnings.append(f"{path}:{number}: skipped, {cause}")
+    if skipped > _MAX_WARNINGS:
+        warnings.append(f"{path}: {skipped - _MAX_WARNINGS} more lines were skipped")
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    try:
+        with path.open("rb") as file:
+            encoding = _encoding(file.read(4))
+        with path.open(encoding=encoding, errors="replace") as lines:
+            yield from enumerate(lines, 1)
+    except OSError as error:
+        raise _unreadable(path, error) from error

@@ -1,0 +1,1 @@
+"""One module per host. Each lists its drivers in `HOSTS`."""

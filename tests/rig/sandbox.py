@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from tests.rig.programs import CACHE, RUNTIME
+from tests.rig.programs import RUNTIME
 
 PATIENCE = 120  # seconds; only a broken test waits this long
 COMMAND = str(Path(sys.executable).with_name("magic-context"))
@@ -53,9 +53,10 @@ class Sandbox:
         self.env = {
             "HOME": str(self.root / "home"),
             "TMPDIR": str(self.root / "tmp"),
-            "PATH": os.pathsep.join([str(RUNTIME), str(CACHE / "bin"), *tools, os.defpath]),
+            "PATH": os.pathsep.join([str(RUNTIME), *tools, os.defpath]),
             "LANG": "C.UTF-8",
             "MAGIC_CONTEXT_HOME": str(self.data),
+            "MAGIC_CONTEXT_SEMANTIC": "0",
             "DO_NOT_TRACK": "1",
             "HF_HUB_OFFLINE": "1",
             "AWS_EC2_METADATA_DISABLED": "true",

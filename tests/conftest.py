@@ -13,6 +13,7 @@ def home(tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MAGIC_CONTEXT_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("MAGIC_CONTEXT_SEMANTIC", "0")
     return tmp_path / "home"
 
 

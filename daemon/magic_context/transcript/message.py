@@ -86,6 +86,7 @@ class Model(Struct, frozen=True):
     max_output: int = 0
     prices: Prices | None = None
     local: bool = False  # served from this machine
+    cache_ttl: int = 0  # seconds for which the host asks the provider to cache
 
     @property
     def name(self) -> str:

@@ -1,0 +1,1 @@
+"""Pi, and OMP, which is a fork of it."""

@@ -1,0 +1,68 @@
+// The host's own compaction: answered at once, with no model call, and used to keep the host's own work small.
+import type { Json } from "../shim/channel.ts";
+import type { Conversation, Plan } from "../shim/client.ts";
+
+/** Messages have no ids. Parallel results can share a millisecond, hence the call id. */
+export function keyOf(message: Json): string {
+  return `${message.role} ${message.timestamp} ${message.toolCallId ?? ""}`;
+}
+
+function entryKey(entry: Json): string {
+  if (entry.type === "message") return keyOf(entry.message);
+  const role = entry.type === "branch_summary" ? "branchSummary" : entry.type.replace("_message", "");
+  return keyOf({ role, timestamp: Date.parse(entry.timestamp) });
+}
+
+export function answerCompaction(pi: Json, omp: boolean, enabled: boolean, conversationOf: (ctx: Json) => Conversation) {
+  let automatic: string | undefined;
+  let mendable = false;
+  let unsubscribe: Json;
+
+  const checkpoint = async (ctx: Json, reason: string) => {
+    const conversation = conversationOf(ctx);
+    const answer = await conversation.ask("session.checkpoint", { reason });
+    if (!answer) return answer;
+    const key = conversation.keys[answer.first_kept];
+    const entry = ctx.sessionManager.getBranch().findLast((entry: Json) => entryKey(entry) === key);
+    return entry ? { summary: answer.summary, firstKeptEntryId: entry.id } : null;
+  };
+
+  // OMP says why it compacts only in this earlier event, which a manual compaction does not send.
+  pi.on("auto_compaction_start", (event: Json) => {
+    automatic = event.reason;
+  });
+  pi.on("session_before_compact", async (event: Json, ctx: Json) => {
+    const reason = event.reason ?? automatic ?? "manual";
+    automatic = undefined;
+    // A user who says what to keep wants a summary written by the model.
+    if (!enabled || event.customInstructions) return;
+    const answer = await checkpoint(ctx, reason === "manual" || reason === "overflow" ? reason : "threshold");
+    if (answer === undefined) return; // without the daemon, the host must look after itself
+    if (answer) return { compaction: { ...answer, tokensBefore: event.preparation.tokensBefore } };
+    if (reason !== "manual") return { cancel: true };
+  });
+
+  // The host retries an overflow by itself, but only once, and no other refusal.
+  pi.on(omp ? "agent_end" : "agent_settled", () => {
+    if (!mendable) return;
+    mendable = false;
+    const message = { customType: "magic-context", content: "The last request was refused. Go on.", display: false };
+    pi.sendMessage(message, { triggerTurn: true, deliverAs: "followUp" });
+  });
+
+  return {
+    failed(report: { retry?: boolean; overflow?: boolean }): void {
+      mendable = Boolean(report.retry) && !(omp && report.overflow);
+    },
+    planned(plan: Plan): void {
+      mendable = false;
+      if (!plan.checkpoint || omp || unsubscribe) return;
+      // While anyone listens to turn_end, Pi copies the whole branch twice a step. So listen only when there is work.
+      unsubscribe = pi.on("turn_end", async (event: Json, ctx: Json) => {
+        unsubscribe = unsubscribe?.();
+        const answer = await checkpoint(ctx, "routine");
+        if (answer) return { entries: [...event.entries, { type: "compaction", ...answer }] };
+      });
+    },
+  };
+}

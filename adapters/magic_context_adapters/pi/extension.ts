@@ -1,0 +1,134 @@
+// The extension for Pi and OMP. It passes messages and applies patches; the daemon decides everything.
+import type { Json } from "../shim/channel.ts";
+import { Conversation, Daemon, disabled, guidanceFor, type Welcome } from "../shim/client.ts";
+import { placeMarks, SPARE_MARKS } from "../shim/marks.ts";
+import { answerCompaction, keyOf } from "./compaction.ts";
+import { complete, describeModel, extendTools, usageOf, withoutUsage } from "./models.ts";
+import { installTodos } from "./todos.ts";
+
+const COMMAND_DEADLINE_MS = 1_800_000;
+
+export default async function magicContext(pi: Json): Promise<void> {
+  if (disabled()) return;
+  const omp = "zod" in pi;
+  let latest: Json;
+  const show = (text: string, level: string) => {
+    try {
+      if (latest?.hasUI) return latest.ui.notify(text, level);
+    } catch {} // the context of a session that has ended throws on every use
+    console.error(text);
+  };
+  const daemon = new Daemon(
+    { host: omp ? "omp" : "pi", directory: process.cwd() },
+    { "model.complete": (params, signal) => complete(latest, omp, params, signal) },
+    (text) => show(text, "warning"),
+  );
+  let welcome: Welcome;
+  try {
+    welcome = await daemon.connect();
+  } catch (error) {
+    return daemon.outage(error);
+  }
+  if (!welcome.enabled) return daemon.close();
+
+  let current: { id: string; conversation: Conversation; messages: Json[] } | undefined;
+  const where = (ctx: Json) => ({ session: ctx.sessionManager.getSessionId(), directory: ctx.cwd });
+  const sessionOf = (ctx: Json) => {
+    latest = ctx;
+    const identity = where(ctx);
+    if (!current || current.id !== identity.session) {
+      // Only OMP's subagents have this entry.
+      const subagent = omp && ctx.sessionManager.getEntries().some((entry: Json) => entry.type === "session_init");
+      const conversation = new Conversation(daemon, { ...identity, subagent }, keyOf);
+      current = { id: identity.session, conversation, messages: [] };
+    }
+    return current;
+  };
+  const conversationOf = (ctx: Json) => sessionOf(ctx).conversation;
+  const setStatus = (ctx: Json, text?: string) => ctx.hasUI && ctx.ui.setStatus("magic-context", text);
+  const refresh = async (_event: Json, ctx: Json) => {
+    const conversation = conversationOf(ctx);
+    if (ctx.hasUI) setStatus(ctx, (await conversation.ask("session.status"))?.status);
+  };
+
+  for (const { name, description, parameters } of welcome.tools) {
+    pi.registerTool({
+      name,
+      label: name,
+      description,
+      parameters,
+      loadMode: "essential", // else OMP leaves the tool out of the request
+      approval: "read",
+      async execute(id: string, args: Json, _signal: Json, _update: Json, ctx: Json) {
+        const reply = await daemon.call("tool.call", { ...where(ctx), name, arguments: args, call_id: id });
+        if (reply.error) throw new Error(reply.text);
+        const images = reply.media.map(({ type, data }: Json) => ({ type: "image", mimeType: type, data }));
+        return { content: [{ type: "text", text: reply.text }, ...images], details: {} };
+      },
+    });
+  }
+  for (const { name, description } of welcome.commands) {
+    pi.registerCommand(name, {
+      description,
+      async handler(args: string, ctx: Json) {
+        latest = ctx;
+        await daemon.call("command.run", { ...where(ctx), name, arguments: args }, COMMAND_DEADLINE_MS).then(
+          (reply) => show(reply.text, "info"),
+          (error) => show(`/${name} failed: ${error.message}`, "error"),
+        );
+      },
+    });
+  }
+  installTodos(pi, welcome, conversationOf);
+  const compaction = answerCompaction(pi, omp, welcome.switches.compaction, conversationOf);
+
+  for (const event of ["session_start", "session_switch", "session_tree"]) pi.on(event, refresh);
+  pi.on("session_shutdown", () => daemon.close());
+
+  pi.on("before_agent_start", ({ systemPrompt }: Json) => {
+    const guidance = guidanceFor(welcome.tools, pi.getActiveTools());
+    if (guidance) return { systemPrompt: omp ? [...systemPrompt, guidance] : `${systemPrompt}\n\n${guidance}` };
+  });
+
+  pi.on("context", async ({ messages }: Json, ctx: Json) => {
+    const session = sessionOf(ctx);
+    const tools: string[] = pi.getActiveTools();
+    const active = pi.getAllTools().filter((tool: Json) => tools.includes(tool.name));
+    const definitions = active.map(({ name, description, parameters }: Json) => [name, description, parameters]);
+    session.messages = messages;
+    const view = await session.conversation.prepare(messages, {
+      model: describeModel(ctx.model),
+      tools,
+      fixed: `${ctx.getSystemPrompt()}\n${JSON.stringify(definitions)}`,
+      marks: ctx.model?.api === "anthropic-messages" ? SPARE_MARKS : 0,
+    });
+    const { plan } = session.conversation;
+    setStatus(ctx, plan.status ?? "ctx offline");
+    compaction.planned(plan);
+    if (plan.refuse) {
+      show(plan.refuse, "error");
+      ctx.abort();
+    }
+    return { messages: omp ? view : view.map(withoutUsage) };
+  });
+
+  pi.on("before_provider_request", ({ payload }: Json, ctx: Json) => {
+    const { marks, extend } = conversationOf(ctx).plan;
+    const extended = extendTools(payload, extend);
+    return ctx.model?.api === "anthropic-messages" ? placeMarks(extended, marks) : extended;
+  });
+
+  pi.on("message_end", async ({ message }: Json, ctx: Json) => {
+    if (message.role !== "assistant") return;
+    const conversation = conversationOf(ctx);
+    if (!conversation.managed) return;
+    if (message.stopReason !== "error") void conversation.ask("session.report", { usage: usageOf(message) });
+    else compaction.failed((await conversation.ask("session.report", { error: message.errorMessage ?? "" })) ?? {});
+  });
+
+  pi.on("agent_end", async (event: Json, ctx: Json) => {
+    const { conversation, messages } = sessionOf(ctx);
+    const last = event.messages.findLastIndex((message: Json) => keyOf(message) === conversation.keys.at(-1));
+    if (conversation.managed && last >= 0) await conversation.record([...messages, ...event.messages.slice(last + 1)]);
+  });
+}

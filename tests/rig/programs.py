@@ -90,6 +90,8 @@ def install(name, pinned):
     subprocess.run([*npm, *wanted], check=True)
     for package, script in pinned.scripts:
         subprocess.run(["node", script], cwd=folder / "node_modules" / package, check=True)
+    if pinned.scripts:  # link the binaries that they put in place
+        subprocess.run(["npm", "rebuild", "--prefix", folder, "--ignore-scripts", "--silent"], check=True)
     receipt.write_text("\n".join(wanted))
 
 

@@ -1,7 +1,10 @@
 // RPC mode has no way to move within the session tree, so the driver adds a command that does.
 
 type Entry = { id: string; type: string; message?: { role: string } };
-type Context = { sessionManager: { getBranch(): Entry[] }; navigateTree(id: string, options: object): Promise<unknown> };
+type Context = {
+  sessionManager: { getBranch(): Entry[] };
+  navigateTree(id: string, options: object): Promise<unknown>;
+};
 type Command = { description: string; handler(count: string, context: Context): Promise<void> };
 
 export default function (pi: { registerCommand(name: string, command: Command): void }) {

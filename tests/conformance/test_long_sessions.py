@@ -1,0 +1,99 @@
+import itertools
+import re
+
+import pytest
+
+from tests.conformance.support import Output, on_hosts, rebuilds
+from tests.rig.request import Refusal
+from tests.rig.sandbox import wait_for
+from tests.rig.script import SUMMARY, call
+
+SIZE = 24_000  # bytes: just under what any host would cut
+
+
+def outputs(host, name, tokens):
+    return [Output(host, f"{name}{n}", SIZE) for n in range(int(tokens * 3.5 / SIZE) + 1)]
+
+
+def take_refusals(model):
+    kinds = [refusal.kind for _, refusal in model.refused]
+    model.refused.clear()
+    return kinds
+
+
+@on_hosts(openai=True)
+def test_a_session_three_times_the_window_never_overflows_or_waits(host, model, sandbox):
+    def answer_only_after_the_agent_has_moved_on(request):
+        seen = len(model.requests)
+        wait_for(lambda: len(model.requests) > seen or not model.steps, "the agent, which waits for a summary", 40)
+        return SUMMARY
+
+    sandbox.configure(todowrite={"enabled": True})
+    sandbox.kill_daemon()
+    model.side = answer_only_after_the_agent_has_moved_on
+    host.start()
+    if "todo" in host.can:
+        host.turn("Make a plan.", host.todo(["Grease the flywheel"]))
+    work = outputs(host, "long", 2 * model.window)
+    host.turn("Read every log, and never touch the vendor folder.", *(output.call for output in work))
+    for n in range(3):
+        host.turn(f"Now batch {n}.", *(output.call for output in outputs(host, f"batch{n}-", model.window / 3)))
+
+    requests = list(model.requests)
+    changes = rebuilds(requests)
+    assert 2 <= len(changes) <= len(requests) / 3, changes
+    assert len(changes) <= len(re.findall(r"\brebuil", sandbox.log())), f"a rebuild has no cause on record: {changes}"
+    for earlier, later in itertools.pairwise(requests):
+        assert not later.extends(earlier) or later.usage.read >= 0.9 * earlier.tokens, "the cache was not used"
+    assert "never touch the vendor folder" in requests[-1].text
+    assert "todo" not in host.can or "Grease the flywheel" in requests[-1].text
+
+    early = work[1]
+    assert early.needle not in requests[-1].text
+    early.tag = next(request for request in requests if early.needle in request.text).tag_of(early.needle)
+    search = call("ctx_search", query=early.needle, sources=["message"])
+    last = host.turn("What was in the second log?", search, early.expand)[-1]
+    assert early.needle in model.requests[-2].results[search["id"]]
+    assert early.text in last.last_result
+
+    if "fork" in host.can:
+        host.fork()
+        assert early.text in host.turn("And in a fork?", early.expand)[-1].last_result
+
+
+@on_hosts(openai=True)
+def test_an_overflow_is_mended_without_the_user_and_the_limit_is_remembered(host, model):
+    host.start()
+    first = outputs(host, "first", model.window / 4)
+    last = host.turn("Read the logs.", *(output.call for output in first))[-1]
+
+    model.limits[last.model] = last.tokens + 2000  # far below what the host was told
+    host.turn("Read more logs.", *(output.call for output in outputs(host, "more", model.window / 2)))
+    assert take_refusals(model) in ([], ["overflow"])
+    model.limits[last.model] = model.requests[-1].tokens - 1000
+    host.turn("Sum it up.")
+    assert take_refusals(model) == ["overflow"]
+    assert "Sum it up." in model.requests[-1].text
+
+
+@on_hosts("switch_model")
+def test_a_dead_summariser_and_a_smaller_model_still_fit(host, model):
+    model.side = Refusal("dead", "The summariser is down.", 400)
+    host.start()
+    work = outputs(host, "log", model.window)
+    host.turn("Read the logs, and never touch the vendor folder.", *(output.call for output in work))
+    host.switch_model()
+    requests = host.turn("Go on.", *(output.call for output in outputs(host, "more", model.window / 5)))
+    assert requests[0].model != model.requests[0].model
+    assert "never touch the vendor folder" in requests[-1].text
+
+
+@on_hosts(only=("pi", "claude"))
+@pytest.mark.parametrize("regime", ["open_turn", "keep_all"])
+def test_a_provider_that_wants_its_reasoning_back_refuses_only_once(host, model, regime):
+    model.reasoning.regime = regime
+    host.start()
+    for name in ("first", "second"):
+        log = Output(host, name)
+        assert log.is_dropped(host.turn("Look at the log.", log.call, log.drop, host.shell("echo on"))[-1])
+        assert take_refusals(model) in ([], ["reasoning"] * (name == "first"))

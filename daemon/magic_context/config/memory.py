@@ -11,6 +11,7 @@ class Memory(Section, frozen=True):
     remember_tool: Annotated[bool, key("Offer the remember tool in hosts too.", restart=True)] = False
     injection_budget_tokens: Annotated[int, key("Size limit of <project-memory>.", ge=500, le=20_000)] = 4000
     auto_promote: Annotated[bool, key("Save the historian's durable facts as memories.")] = True
+    pinned_rules: Annotated[bool, key("List saved standing rules in every get_context reply.")] = True
     git_commit_indexing: GitCommitIndexing = GitCommitIndexing()
 
 

@@ -46,14 +46,20 @@ def edit(
     content: str | None = None,
     category: str | None = None,
     importance: int | None = None,
+    imported: bool = False,
 ) -> MemoryRow:
     """Change what is given. A fact that is put in other words loses its triple, which may no longer be true."""
     versions.expect(row, expected)
     secrets.refuse(reason=stamp.reason)
     changes: Json = {}
     if content is not None and fields.text(content) != row.content:
-        _require_active(row)
+        require_active(row)
         changes = _wording(content, stamp) | {"subject": "", "predicate": "", "object": "", "displaced": []}
+        # The dreamer only rephrases, so it does not vouch for imported text.
+        changes |= {
+            "source": row.source if stamp.run else "",
+            "imported": imported or (row.imported and bool(stamp.run)),
+        }
     if category is not None:
         changes["category"] = fields.category(category)
     if importance is not None:
@@ -86,8 +92,9 @@ def merge(rows: Sequence[MemoryRow], content: str, stamp: Stamp, *, category: st
     if len({(row.scope, row.scope == visibility.GLOBAL or row.project) for row in rows}) > 1:
         raise UserError("These memories are in different scopes, so they cannot be merged. Nothing was changed.")
     for row in rows:
-        _require_active(row)
+        require_active(row)
     values = {"scope": rows[0].scope, "importance": max(row.importance for row in rows)} | values
+    values["imported"] = any(row.imported for row in rows)
     category = category or next((row.category for row in rows if row.category), "")
     merged = create(rows[0].project, content, stamp, category=category, **values)
     for row in {row.id: row for row in rows}.values():
@@ -105,7 +112,7 @@ def same_key(project: str, scope: str, subject: str, predicate: str) -> list[Mem
     return [row for row in rows if fields.fold(row.subject) == fields.fold(subject)]
 
 
-def _require_active(row: MemoryRow) -> None:
+def require_active(row: MemoryRow) -> None:
     if row.status == "replaced":
         raise UserError(f"Memory #{row.id} was replaced by #{row.replaced_by}. Change that one instead.")
     if row.status == "archived":

@@ -64,3 +64,8 @@ def surface(row: NoteRow, evidence: str, stamp: Stamp, expected: int | None = No
 
 def dismiss(row: NoteRow, stamp: Stamp, expected: int | None = None) -> NoteRow:
     return versions.revise(row, stamp, expected, status="dismissed")
+
+
+def anchor(row: NoteRow, session: int | None) -> str:
+    """Empty in any other session, where the number would point into the wrong conversation."""
+    return f"@msg {row.ordinal}" if row.ordinal and session is not None and row.session == session else ""

@@ -1,6 +1,6 @@
 """Memories, facts, notes, primers, their versions, and workspaces. Times are seconds since the epoch."""
 
-from peewee import AutoField, FloatField, IntegerField, JSONField, TextField
+from peewee import AutoField, BooleanField, FloatField, IntegerField, JSONField, TextField
 from playhouse.sqlite_ext import AutoIncrementField
 
 from magic_context.store.database import Table
@@ -21,10 +21,12 @@ class MemoryRow(Table):
     importance = IntegerField(default=50)  # 1 to 100
     status = TextField(default="active")  # active, archived or replaced
     replaced_by = IntegerField(null=True, index=True)
-    displaced = JSONField(default=list)  # other writers' values that this fact overwrote: writer, object, time
+    displaced = JSONField(default=list)  # other writers' values that this fact overwrote: writer, object, day, by
     origin = TextField(default="agent")  # agent, user, historian, dreamer or import
     writer = TextField()  # who gave it its present wording
     source = TextField(default="")  # what the writer called itself or its source
+    imported = BooleanField(default=False)  # its wording came from a file, so nobody here vouches for it
+    timezone = TextField(default="")  # the writer's, which decides the day it is dated; empty for this machine's
     session = IntegerField(null=True)  # SessionRow.id and message at which it was saved
     ordinal = IntegerField(null=True)
     cited = IntegerField(default=0)  # how many later saves relied on it

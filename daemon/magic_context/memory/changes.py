@@ -1,0 +1,28 @@
+"""Runs a change and announces it."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from magic_context.daemon import Client, Daemon
+from magic_context.memory.versions import Stamp
+from magic_context.tools.base import Call
+from magic_context.transcript.message import Json
+from magic_context.transcript.text import clean
+
+T = TypeVar("T")
+
+
+async def commit(daemon: Daemon, work: Callable[[], T]) -> T:
+    """Run `work` as one transaction, and let running sessions know."""
+    result = await daemon.store.write(work)
+    daemon.changed("memory")
+    return result
+
+
+def stamp(daemon: Daemon, client: Client, reason: str = "") -> Stamp:
+    return Stamp(clean(client.name) or "user", daemon.clock(), clean(reason))
+
+
+def anchor(call: Call) -> Json:
+    """The columns that tie what a call saves to its place in the conversation."""
+    return {"session": call.sight.session, "ordinal": call.sight.head or None} if call.sight else {}

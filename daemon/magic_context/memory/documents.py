@@ -1,0 +1,84 @@
+"""Memories, notes and primers in the form that the ranker takes."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
+
+from magic_context.daemon import Daemon
+from magic_context.dreamer import links
+from magic_context.memory import briefing, notes, visibility
+from magic_context.projects import Project
+from magic_context.search.hits import Document, Hit, Source
+from magic_context.store.database import db
+from magic_context.store.tables.memory import MemoryRow, NoteRow, PrimerRow
+from magic_context.tools.base import Sight
+
+
+def _searchable(content: str, subject: str, predicate: str, value: str) -> str:
+    """A fact is found by its triple too, which its statement need not spell out."""
+    triple = f"{subject} {predicate.replace('_', ' ')} {value}"
+    return content if not predicate or triple.casefold() in content.casefold() else f"{content} ({triple})"
+
+
+def _primer(row: PrimerRow) -> str:
+    return f"{row.question}\n{row.answer}"
+
+
+def of_memories(condition: object) -> list[Document]:
+    """This runs on every search, so it builds no rows."""
+    row = MemoryRow
+    query = row.select(row.id, row.written, row.category, row.content, row.subject, row.predicate, row.object)
+    return [
+        Document("fact" if predicate else "memory", number, _searchable(content, subject, predicate, value), time, kind)
+        for number, time, kind, content, subject, predicate, value in db.execute(query.where(condition))
+    ]
+
+
+def _visible(project: str, sources: Collection[Source], sight: Sight | None) -> list[Document]:
+    seen, found = sight.briefing if sight else frozenset(), []
+    if "memory" in sources:
+        current = of_memories(visibility.visible(project) & (MemoryRow.status == "active"))
+        found += [document for document in current if briefing.memory_key(document.id) not in seen]
+    if "note" in sources:
+        for note in NoteRow.select().where(NoteRow.project == project, NoteRow.status != "dismissed"):
+            if briefing.note_key(note.id) not in seen:
+                detail = f"{note.status} {notes.anchor(note, sight.session if sight else None)}".strip()
+                found.append(Document("note", note.id, note.content, note.created, detail))
+    if "primer" in sources:
+        primers = PrimerRow.select().where(PrimerRow.project == project, PrimerRow.status == "active")
+        found += [Document("primer", row.id, _primer(row), row.updated) for row in primers]
+    return found
+
+
+async def visible(daemon: Daemon, project: Project, sources: Collection[Source], sight: Sight | None) -> list[Document]:
+    """All that a search may show, without what the agent has in front of it."""
+    return await daemon.store.read(_visible, project.id, sources, sight)
+
+
+def _detail(row: MemoryRow, project: Project, stale: dict[int, str]) -> str:
+    status = {"active": "", "replaced": f"replaced by #{row.replaced_by}"}.get(row.status, row.status)
+    return ", ".join(filter(None, (briefing.label(row, project.id), status, stale.get(row.id, "").strip("[]"))))
+
+
+async def by_ids(daemon: Daemon, project: Project, ids: Sequence[int]) -> list[Document]:
+    """The visible memories among `ids`, whatever their status, each with all that a reader should know of it."""
+    rows = await daemon.store.read(visibility.lookup, project.id, list(ids))
+    stale = await links.stale(daemon, project, list(rows))
+    found = (rows[number] for number in dict.fromkeys(ids) if number in rows)
+    return [Document("memory", row.id, row.content, row.written, _detail(row, project, stale)) for row in found]
+
+
+async def described(daemon: Daemon, project: Project, hits: Sequence[Hit]) -> list[Hit]:
+    """The hits, with each memory's scope, trust and changed files in its `detail`."""
+    ids = {at: hit.id for at, hit in enumerate(hits) if hit.source in ("memory", "fact") and isinstance(hit.id, int)}
+    details = {document.id: document.detail for document in await by_ids(daemon, project, list(ids.values()))}
+    return [replace(hit, detail=details.get(ids[at], "")) if at in ids else hit for at, hit in enumerate(hits)]
+
+
+def texts() -> list[str]:
+    """The text of every live document, in all projects."""
+    return [
+        *(document.text for document in of_memories(MemoryRow.status == "active")),
+        *(row.content for row in NoteRow.select().where(NoteRow.status != "dismissed")),
+        *(_primer(row) for row in PrimerRow.select().where(PrimerRow.status == "active")),
+    ]

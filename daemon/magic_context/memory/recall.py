@@ -1,0 +1,235 @@
+"""Gathers what get_context could say: facts, memories, their corrections, past messages and standing rules."""
+
+import re
+from dataclasses import dataclass, field
+
+from magic_context.dreamer import links
+from magic_context.memory import documents, facts, views, visibility
+from magic_context.memory.reply import Found, Item
+from magic_context.search import engine
+from magic_context.search.hits import Document, Hit, Results
+from magic_context.store.tables.memory import MemoryRow, VersionRow
+from magic_context.tools.base import Call
+from magic_context.transcript.message import Json
+
+COVERAGE_BAR = 0.5  # the share of the query's weight that makes a keyword match relevant
+MAX_FACTS, PROFILE_FACTS = 12, 20
+MAX_FORMER = 2  # earlier wordings shown for one correction, unless history is asked for
+MAX_HOPS = 64
+TOKENS_PER_CANDIDATE = 20
+_RECENT = re.compile(r"\b(latest|newest|most recent(ly)?|current(ly)?|now|nowadays|these days|still)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Request:
+    query: str
+    scope: str | None
+    budget: int
+    history: bool
+
+    @property
+    def candidates(self) -> int:
+        return max(24, min(120, self.budget // TOKENS_PER_CANDIDATE))
+
+
+@dataclass
+class _Shelf:
+    """The memories that one request may see. Its methods read the store."""
+
+    call: Call
+    request: Request
+    # Earlier wordings, as unsaved rows, by the negative ids under which they are ranked.
+    former: dict[int, MemoryRow] = field(default_factory=dict)
+    items: dict[int, Item] = field(default_factory=dict)
+
+    @property
+    def visible(self) -> object:
+        return visibility.visible(self.call.project.id, self.request.scope)
+
+    def documents(self) -> list[Document]:
+        wanted = MemoryRow.status == "active"
+        if self.request.history:
+            wanted = MemoryRow.status.is_null(False)
+        else:  # a fact's old values are history; a corrected statement stays, next to its correction
+            wanted |= (MemoryRow.status == "replaced") & (MemoryRow.predicate == "")
+        self._load_former()
+        former = [Document("memory", number, row.content, row.written) for number, row in self.former.items()]
+        return documents.of_memories(wanted & self.visible) + former
+
+    def _load_former(self) -> None:
+        edited = MemoryRow.select(MemoryRow.id).where(self.visible, visibility.writable(self.call.project.id))
+        edited = edited.where(MemoryRow.version > 1, MemoryRow.written != MemoryRow.created)
+        query = VersionRow.select().where(VersionRow.kind == "memory", VersionRow.item.in_(edited))
+        later: dict[int, VersionRow] = {}
+        for version in query.order_by(VersionRow.id.desc()):
+            after, later[version.item] = later.get(version.item), version
+            # The dreamer's rephrasing is no correction.
+            if after and after.state["digest"] != version.state["digest"] and (self.request.history or not after.run):
+                state = version.state | {"status": "replaced", "replaced_by": version.item, "id": version.item}
+                self.former[-version.id] = MemoryRow(project=self.call.project.id, **state)
+
+    def _correction(self, row: MemoryRow) -> MemoryRow | None:
+        """The current memory at the end of the row's chain of corrections."""
+        for _ in range(MAX_HOPS):
+            if row.status != "replaced":
+                return row if row.status == "active" else None
+            if (row := MemoryRow.get_or_none(MemoryRow.id == row.replaced_by, self.visible)) is None:
+                break
+        return None
+
+    def _item(self, row: MemoryRow, match: Item) -> Item:
+        """The row's item, with the better score if it is reached twice."""
+        reader, project = self.call.client.name, self.call.project.id
+        current = row.status == "active"
+        if current and row.id in self.items:
+            self.items[row.id].relevant |= match.relevant
+            return self.items[row.id]
+        if current and row.predicate:
+            shown = views.fact(row, reader, project)
+        else:
+            shown = views.memory(row, reader, project) | match.shown
+        item = Item(shown, row.written, match.score, match.relevant and current, row.session)
+        if current:
+            self.items[row.id] = item
+        return item
+
+    def _outdated(self, row: MemoryRow, match: Item, others: list[Item]) -> list[Item]:
+        """A memory that is no longer current, after its correction. Empty if it is not worth showing."""
+        history, correction = self.request.history, self._correction(row)
+        if not history and (correction is None or correction.digest == row.digest):
+            return []
+        item = self._item(row, match)
+        if history:
+            item.shown["historical"] = True
+        if correction is None:
+            return [item]
+        item.correction = self._item(correction, match)
+        item.shown["replaced"] = views.replaced(correction, self.call.client.name)
+        tidied = correction.origin == "dreamer" and correction.id != row.id
+        crowded = sum(other.correction is item.correction for other in others) >= MAX_FORMER
+        return [item.correction, item] if history or not (tidied or crowded) else [item.correction]
+
+    def arrange(self, matches: list[tuple[int | None, Item]]) -> tuple[list[Item], list[Item], list[Item]]:
+        """Facts, memories and rules, from (document id, match) pairs. A match with no id is a message."""
+        rows = self.former | visibility.lookup(self.call.project.id, [number for number, _ in matches if number])
+        rules = self._rules()
+        listed: list[Item] = []
+        for number, match in matches:
+            if number is None:
+                listed.append(match)
+            elif number in rules:
+                rules[number].relevant = match.relevant
+            elif row := rows.get(number):
+                listed += [self._item(row, match)] if row.status == "active" else self._outdated(row, match, listed)
+        listed = list(dict.fromkeys(listed))
+        found = sorted((item for item in listed if item.key != "text"), key=lambda item: not item.relevant)
+        self._add_conflicts(found)
+        return found, [item for item in listed if item.key == "text"], list(rules.values())
+
+    def _add_conflicts(self, items: list[Item]) -> None:
+        rows = visibility.lookup(self.call.project.id, [item.shown["id"] for item in items])
+        current = facts.Current(self.visible, {row.predicate for row in rows.values()})
+        groups = {number: current.conflict(row) for number, row in rows.items()}
+        widest = facts.widest(list(groups.values()))
+        for item in items:
+            if group := groups[item.shown["id"]]:
+                group = next(wider for wider in widest if set(group) <= set(wider))
+                item.conflict = views.conflict(group, self.call.client.name, self.call.project.id)
+
+    def _rules(self) -> dict[int, Item]:
+        if not self.call.settings.memory.pinned_rules:
+            return {}
+        project = self.call.project.id
+        scopes = visibility.within(project, self.request.scope or visibility.PROJECT)
+        named = MemoryRow.subject.startswith("standing") | MemoryRow.content.startswith("standing")
+        rows = MemoryRow.select().where(scopes | (MemoryRow.scope == visibility.GLOBAL), named)
+        newest = rows.where(MemoryRow.status == "active").order_by(MemoryRow.written.desc(), MemoryRow.id.desc())
+        return {row.id: Item(views.rule(row)) for row in newest if views.is_rule(row)}
+
+    def profile(self) -> list[int]:
+        """With no query: the newest facts and the most important memories."""
+        query = MemoryRow.select(MemoryRow.id).where(self.visible)
+        query = query if self.request.history else query.where(MemoryRow.status == "active")
+        newest = (MemoryRow.written.desc(), MemoryRow.id.desc())
+        others = query.where(MemoryRow.predicate == "").order_by(MemoryRow.importance.desc(), *newest)
+        rows = [*query.where(MemoryRow.predicate != "").order_by(*newest).limit(PROFILE_FACTS + 1)]
+        if self.request.history:
+            self._load_former()
+        return [row.id for row in (*rows, *others.limit(self.request.candidates))] + [*self.former][:PROFILE_FACTS]
+
+
+def _close_in_meaning(hit: Hit, results: Results) -> bool:
+    return hit.similarity is not None and results.bar is not None and hit.similarity >= results.bar
+
+
+def _match(hit: Hit, results: Results) -> tuple[int | None, Item]:
+    semantic = hit.similarity is not None
+    how: Json = {"reason": "semantic" if semantic else "fts", "score": round(hit.score, 2)}
+    how |= {} if hit.matched else {"matched": False}
+    relevant = hit.matched and (hit.coverage >= COVERAGE_BAR or _close_in_meaning(hit, results))
+    if isinstance(hit.id, int):
+        return hit.id, Item(how, hit.time, hit.score, relevant)
+    return None, Item(views.message(hit) | how, hit.time, hit.score, relevant, hit.session)
+
+
+def _relevance(results: Results, relevant: bool) -> Json:
+    """The verdict, and the measure behind it."""
+    nearest = max((hit.similarity for hit in results.hits if hit.similarity is not None), default=None)
+    if nearest is not None and results.bar is not None and (nearest >= results.bar or not relevant):
+        return {"relevant": relevant, "similarity": round(nearest, 2), "bar": results.bar}
+    return {"relevant": relevant}
+
+
+async def _search(shelf: _Shelf) -> tuple[Results, list[tuple[int | None, Item]]]:
+    call, request = shelf.call, shelf.request
+    on_file = await call.daemon.store.read(shelf.documents) if call.client.switches.memory else []
+    results = await engine.search(
+        call.daemon,
+        call.project,
+        request.query,
+        documents=on_file,
+        sources=("message",) if request.scope in (None, visibility.PROJECT) else (),
+        limit=request.candidates,
+        sight=call.sight,
+        width=max(300, min(2000, request.budget)),
+    )
+    named = {int(number) for number in re.findall(r"(?i)(?:^|memory |memories )#(\d{1,18})\b", request.query)}
+    identity: list[tuple[int | None, Item]] = [
+        (document.id, Item({"reason": "note-identity", "score": 1.0}, relevant=True))
+        for document in on_file
+        if document.id in named
+    ]
+    matches = identity + [_match(hit, results) for hit in results.hits if hit.id not in named]
+    # Semantic matches are listed first and dropped last.
+    return results, sorted(matches, key=lambda match: match[1].shown["reason"] != "semantic")
+
+
+async def gather(call: Call, request: Request) -> Found:
+    shelf, remembers = _Shelf(call, request), call.client.switches.memory
+    if request.query:
+        results, matches = await _search(shelf)
+    else:
+        ids = await call.daemon.store.read(shelf.profile) if remembers else []
+        results, matches = Results([]), [(number, Item({"reason": "profile"})) for number in ids]
+    if remembers:
+        found, memories, rules = await call.daemon.store.read(shelf.arrange, matches)
+    else:
+        found, memories, rules = [], [item for _, item in matches], []
+    for number, warning in (await links.stale(call.daemon, call.project, shelf.items)).items():
+        shelf.items[number].shown["stale"] = warning.strip("[]")
+
+    retrieval = "facts" if not request.query else "hybrid" if results.semantic else "keyword"
+    about: Json = {"ok": True, "scope": request.scope or "all", "retrieval": retrieval, "maxTokens": request.budget}
+    if results.notice:
+        about |= {"degraded": ["semantic"], "notice": results.notice[:160]}
+    kept = found[: MAX_FACTS if request.query else PROFILE_FACTS]
+    relevant = any(item.relevant for item in (*kept, *memories, *rules))
+    return Found(
+        about,
+        kept,
+        memories,
+        rules,
+        relevance=_relevance(results, relevant) if request.query else None,
+        by_date=not request.query or bool(_RECENT.search(request.query)),
+        more=len(kept) < len(found) or len(matches) >= request.candidates,
+    )

@@ -1,5 +1,8 @@
-from tests.conformance.support import Output, fixed_tokens, on_hosts, ours, rebuilds, tagged
+import time
+
+from tests.conformance.support import Output, fixed_tokens, on_hosts, ours, rebuilds
 from tests.rig.request import TAG, text_of
+from tests.rig.sandbox import wait_for
 from tests.rig.script import call
 
 
@@ -36,7 +39,7 @@ def test_a_dropped_result_comes_back_exactly_through_restarts_and_uninstall(host
 
 
 @on_hosts()
-def test_the_session_goes_on_when_the_daemon_is_killed(host, sandbox):
+def test_the_session_goes_on_when_the_daemon_is_killed_or_cannot_start(host, sandbox):
     host.start()
     log, late = Output(host, "log"), Output(host, "late")
     dropped = host.turn("Look at the log.", log.call, log.drop)[-1]
@@ -52,8 +55,18 @@ def test_the_session_goes_on_when_the_daemon_is_killed(host, sandbox):
 
     recovered = host.turn("What did the log say?", log.expand)
     assert log.text in recovered[-1].last_result
-    assert tagged(recovered[-1])
     assert not rebuilds([during[-1], *recovered])
+
+    with sandbox.outage():
+        offline = host.turn("Go on alone.", Output(host, "offline").call, host.shell("echo still here"))
+    assert not rebuilds([recovered[-1], *offline])
+
+    def reconnected():
+        time.sleep(1)
+        return TAG.search(host.turn("Back yet?", host.shell("echo back"))[-1].last_result)
+
+    wait_for(reconnected, "the host to reconnect")
+    assert log.text in host.turn("And the log?", log.expand)[-1].last_result
 
 
 @on_hosts("commands")

@@ -95,6 +95,18 @@ class Sandbox:
         if pid := self.daemon_pid():
             kill(pid)
 
+    @contextlib.contextmanager
+    def outage(self):
+        """The daemon is dead, and no other can start: a folder stands where the starter's lock file belongs."""
+        lock = self.data / "start.lock"
+        lock.unlink(missing_ok=True)
+        lock.mkdir()
+        self.kill_daemon()
+        try:
+            yield
+        finally:
+            lock.rmdir()
+
     def log(self):
         """The daemon's log."""
         return "".join(path.read_text(errors="replace") for path in sorted(self.data.rglob("*.log")))

@@ -1,7 +1,9 @@
 """Reads text and JSON Lines files the way people, editors and interrupted programs really leave them."""
 
 import codecs
+import contextlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,16 +38,35 @@ def _unreadable(path: Path, error: OSError) -> UserError:
 def read_text(path: Path, *, keep_newlines: bool = False) -> str:
     """A file's text with no byte-order mark, and with \\n for every line end unless it is to be edited and saved."""
     try:
-        data = path.read_bytes()
+        return decode(path.read_bytes(), path, keep_newlines=keep_newlines)
     except OSError as error:
         raise _unreadable(path, error) from error
+
+
+def decode(data: bytes, where: object, *, keep_newlines: bool = False) -> str:
     encoding = _encoding(data)
     try:
         text = data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
         line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise UserError(f"{path}:{line}: this is not UTF-8 or UTF-16 text. Save the file as UTF-8.") from None
+        raise UserError(f"{where}:{line}: this is not UTF-8 or UTF-16 text. Save the file as UTF-8.") from None
     return text if keep_newlines else text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_text(path: Path, text: str, *, mode: int = 0o644) -> None:
+    """Replace a file in one step, as UTF-8. A symlink stays a symlink, and `mode` is only for a new file."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(mode=0o600)
+        draft.write_bytes(text.encode(errors="surrogateescape"))
+        draft.chmod(target.stat().st_mode & 0o777 if target.exists() else mode)
+        draft.replace(target)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        raise UserError(f"Cannot write {path}: {error.strerror}. Check its permissions and the free space.") from error
 
 
 def parse_json(text: str) -> Any:

@@ -14,6 +14,7 @@ from pathlib import Path
 import filelock
 
 from magic_context import __version__, app, logs, paths
+from magic_context.config.watch import ConfigWatch
 from magic_context.daemon import Daemon
 from magic_context.errors import UserError
 from magic_context.rpc import launch, relay
@@ -78,6 +79,7 @@ async def _running() -> AsyncIterator[Daemon]:
             for number in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, daemon.get(Lifetime).end, number.name)
             log.info("started: version %s, pid %d", __version__, os.getpid())
+            daemon.get(ConfigWatch)
             daemon.spawn(asyncio.to_thread(tokens.count, ""), "loading the vocabulary")
             yield daemon
     except UserError as error:

@@ -64,7 +64,8 @@ class _Shelf:
         for version in query.order_by(VersionRow.id.desc()):
             after, later[version.item] = later.get(version.item), version
             # The dreamer's rephrasing is no correction.
-            if after and after.state["digest"] != version.state["digest"] and (self.request.history or not after.run):
+            corrects = after and (self.request.history or after.writer != "dreamer")
+            if after and corrects and after.state["digest"] != version.state["digest"]:
                 state = version.state | {"status": "replaced", "replaced_by": version.item, "id": version.item}
                 self.former[-version.id] = MemoryRow(project=self.call.project.id, **state)
 

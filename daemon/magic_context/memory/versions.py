@@ -13,7 +13,7 @@ from magic_context.transcript.message import Json
 Item = TypeVar("Item", MemoryRow, NoteRow, PrimerRow)
 
 KINDS: dict[str, Any] = {"memory": MemoryRow, "note": NoteRow, "primer": PrimerRow}
-UNVERSIONED = frozenset({"id", "project", "cited", "version", "created", "updated"})
+UNVERSIONED = frozenset({"id", "project", "session", "ordinal", "cited", "version", "created", "updated"})
 
 
 @dataclass(frozen=True)
@@ -99,3 +99,8 @@ def undo(run: int, stamp: Stamp) -> tuple[list[str], list[str]]:
         else:
             left.append(f"{kind} #{item}")
     return reverted, left
+
+
+def shown(version: VersionRow) -> Json:
+    """Who made the version, when and why, and the item's `state` in it."""
+    return {name: getattr(version, name) for name in ("number", "writer", "reason", "run", "time", "state")}

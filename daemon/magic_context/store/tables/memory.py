@@ -31,9 +31,9 @@ class MemoryRow(Table):
     ordinal = IntegerField(null=True)
     cited = IntegerField(default=0)  # how many later saves relied on it
     version = IntegerField(default=1)
-    created = FloatField()
+    created = FloatField(index=True)
     written = FloatField()  # when it got its present wording
-    updated = FloatField(index=True)
+    updated = FloatField()
 
     class Meta:
         table_name = "memory"

@@ -1,0 +1,85 @@
+"""OpenCode 1's messages: `{info, parts}`, one per model step, with a call and its result in one part."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from magic_context.transcript.edits import PartEdit, Patch
+from magic_context.transcript.message import Json, Message, Part, Role
+from magic_context_adapters.opencode.sites import Site, compact, inline_media, patches, text_site
+
+_INLINED = ("text/plain", "application/x-directory")  # the model gets these as synthetic text instead
+_INTERRUPTED = "[Tool execution was interrupted]"
+
+
+class Codec1:
+    def decode(self, raw: Json) -> Message | None:
+        info = raw["info"]
+        parts = tuple(site.part for site in _sites(raw))
+        if not parts:
+            return None
+        role: Role = "user" if info["role"] == "user" else "summary" if info.get("summary") else "assistant"
+        return Message(role, parts, info.get("time", {}).get("created", 0) / 1000)
+
+    def patch(self, raw: Json, edits: Sequence[PartEdit]) -> Iterable[Patch]:
+        return patches(_sites(raw), edits)
+
+    def user_message(self, text: str, index: int, neighbour: Json) -> Json:
+        info = {"id": f"msg_magic_context_{index}", "role": "user", "sessionID": neighbour["info"].get("sessionID")}
+        return {"info": info, "parts": [{"type": "text", "text": text, "synthetic": True}]}
+
+
+def _sites(raw: Json) -> list[Site]:
+    if raw["info"]["role"] == "user":
+        return list(_user(raw["parts"]))
+    sites = list(_assistant(raw["parts"]))
+    error = raw["info"].get("error")
+    # The host sends no failed reply, unless the user stopped it after it had said or done something.
+    if error and (error.get("name") != "MessageAbortedError" or all(s.part.kind == "reasoning" for s in sites)):
+        return []
+    return sorted(sites, key=lambda site: site.part.kind == "result")  # the order on the wire
+
+
+def _user(parts: list[Json]) -> Iterator[Site]:
+    for index, part in enumerate(parts):
+        at = ("parts", index)
+        if part["type"] == "text" and part["text"] and not part.get("ignored"):
+            if not part.get("synthetic"):
+                yield text_site(Part("text", part["text"]), at)
+            # Plan mode's reminder moves to the newest prompt, and a message must stay the same when it leaves.
+            elif not part["text"].startswith("<system-reminder>"):
+                yield text_site(Part("context", part["text"]), at)
+        elif part["type"] == "file" and part["mime"] not in _INLINED:
+            yield text_site(Part("media", media=inline_media([(part["mime"], part["url"])])), at)
+        elif part["type"] == "subtask":
+            yield Site(Part("context", "The following tool was executed by the user"), at, blank={"type": "text"})
+
+
+def _assistant(parts: list[Json]) -> Iterator[Site]:
+    for index, part in enumerate(parts):
+        at = ("parts", index)
+        if part["type"] == "reasoning":
+            yield Site(Part("reasoning", part["text"]), at)
+        elif part["type"] == "text" and part["text"]:
+            yield text_site(Part("text", part["text"]), at)
+        elif part["type"] == "tool":
+            yield Site(Part("call", compact(part["state"].get("input", {})), part["callID"], part["tool"]), at)
+            yield _result(part, (*at, "state"))
+
+
+def _result(part: Json, at: tuple[int | str, ...]) -> Site:
+    state = part["state"]
+    metadata = state.get("metadata") or {}
+    blank = {"status": "completed", "input": state.get("input", {}), "time": {}}
+
+    def result(text: str, error: bool = False) -> Part:
+        files = ((file["mime"], file["url"]) for file in state.get("attachments") or ())
+        return Part("result", text, part["callID"], part["tool"], error, inline_media(files))
+
+    if state["status"] == "completed":
+        # What the host's own pruning has cleared is still stored. Writing it anew shows it until we let it go.
+        cleared = state.get("time", {}).get("compacted")
+        return Site(result(state["output"]), at, None if cleared else (*at, "output"), blank, "output")
+    if state["status"] != "error":
+        return Site(result(_INTERRUPTED, error=True), at, None, blank | {"status": "error"}, "error")
+    if metadata.get("interrupted") is True and isinstance(metadata.get("output"), str):
+        return Site(result(metadata["output"]), at, (*at, "metadata", "output"), blank, "output")
+    return Site(result(state["error"], error=True), at, (*at, "error"), blank | {"status": "error"}, "error")

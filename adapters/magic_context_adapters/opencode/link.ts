@@ -1,0 +1,139 @@
+// What both versions need: the daemon's connection for one project directory, and the sessions that run there.
+import type { Json } from "../shim/channel.ts";
+import { Conversation, Daemon, disabled, type Welcome } from "../shim/client.ts";
+import type { SideCalls } from "./side.ts";
+
+const COMMAND_DEADLINE_MS = 1_800_000;
+const REMEMBERED_SESSIONS = 64;
+// Without the daemon there are no tools to offer, but requests are managed again as soon as it is back.
+const NO_WELCOME: Welcome = { enabled: true, switches: {}, tools: [], commands: [] };
+
+export interface Session {
+  id: string;
+  conversation: Conversation;
+  subagent: boolean;
+  /** The messages of a request that the daemon planned, until we have told it how the request went. */
+  sent?: Json[];
+  model?: string;
+}
+
+export interface HostSide {
+  hello: Json;
+  keyOf(message: Json): string;
+  side: SideCalls;
+  warn(text: string): void;
+}
+
+export class Link {
+  welcome = NO_WELCOME;
+  private sessions = new Map<string, Session>();
+  private working = new Set<Promise<unknown>>();
+  private daemon: Daemon;
+  private host: HostSide;
+
+  constructor(host: HostSide) {
+    const complete = this.complete.bind(this);
+    this.daemon = new Daemon({ host: "opencode", ...host.hello }, { "model.complete": complete }, host.warn);
+    this.host = host;
+  }
+
+  /** False when the host is to be left as it is. */
+  async open(): Promise<boolean> {
+    if (disabled()) return false;
+    this.welcome = await this.daemon.connect().catch(() => NO_WELCOME); // the first request tells the user
+    if (!this.welcome.enabled) this.daemon.close();
+    return this.welcome.enabled;
+  }
+
+  /** Waits for the last reply to be stored, and for side calls to be cancelled and cleaned up. */
+  async close(recording: Promise<unknown>): Promise<void> {
+    await recording;
+    this.daemon.close();
+    await Promise.allSettled(this.working);
+  }
+
+  find(id: string): Session | undefined {
+    return this.sessions.get(id);
+  }
+
+  session(id: string, subagent: boolean): Session {
+    const identity = { session: id, subagent };
+    const session = this.sessions.get(id) ?? {
+      id,
+      subagent,
+      conversation: new Conversation(this.daemon, identity, this.host.keyOf),
+    };
+    // A server runs for weeks. Forgetting a session costs no more than sending its messages again.
+    this.sessions.delete(id);
+    this.sessions.set(id, session);
+    if (this.sessions.size > REMEMBERED_SESSIONS) this.sessions.delete([...this.sessions.keys()][0]);
+    return session;
+  }
+
+  planned(session: Session, sent: Json[] | undefined, model: Json): void {
+    Object.assign(session, { sent, model: `${model.provider}/${model.id}` });
+  }
+
+  async delete(id: string): Promise<void> {
+    this.sessions.delete(id);
+    await this.daemon.call("session.delete", { session: id }).catch(() => {});
+  }
+
+  async callTool(session: string, callID: string, name: string, args: Json): Promise<Json> {
+    const reply = await this.daemon.call("tool.call", { session, call_id: callID, name, arguments: args });
+    if (reply.error) throw new Error(reply.text);
+    const files = reply.media.map(({ type, data }: Json) => ({ mime: type, url: `data:${type};base64,${data}` }));
+    return { text: reply.text, files };
+  }
+
+  runCommand(session: string, name: string, args: string): Promise<string> {
+    return this.daemon.call("command.run", { session, name, arguments: args }, COMMAND_DEADLINE_MS).then(
+      (reply) => reply.text,
+      (error) => `/${name} failed: ${error.message}`,
+    );
+  }
+
+  status(session: string): Promise<string> {
+    return this.daemon.call("session.status", { session }).then(
+      (reply) => reply?.status ?? "",
+      () => "",
+    );
+  }
+
+  /** A call for no session in particular borrows the latest: as its child it stays out of the user's list. */
+  private async complete(params: Json, signal: AbortSignal): Promise<Json> {
+    const parent = this.find(params.session) ?? [...this.sessions.values()].findLast(({ subagent }) => !subagent);
+    const work = this.host.side.complete(params, parent?.id, params.model ?? parent?.model, signal);
+    this.working.add(work);
+    const { text, model, tokens } = await work.finally(() => this.working.delete(work));
+    return { text, model, usage: usageOf(tokens) };
+  }
+}
+
+export function usageOf(tokens: Json): Json {
+  const { input = 0, output = 0, reasoning = 0, cache = {} } = tokens ?? {};
+  return { input, output: output + reasoning, cache_read: cache.read, cache_write: cache.write };
+}
+
+/** `source` is the package that speaks to the provider, and `cost` one tier of the host's price list. */
+export function describeModel(model: Json, source: string, address: string, cost: Json): Json {
+  const { context = 0, input = 0, output = 0 } = model.limit ?? {};
+  return {
+    provider: model.providerID,
+    id: model.id,
+    api: source.includes("anthropic") ? "anthropic-messages" : source,
+    window: input ? Math.min(context || Infinity, input + output) : context,
+    max_output: output,
+    prices: {
+      input: cost?.input,
+      output: cost?.output,
+      cache_read: cost?.cache?.read,
+      cache_write: cost?.cache?.write,
+    },
+    local: /^https?:\/\/(localhost|127\.|\[::1\])/.test(address),
+  };
+}
+
+export function extendSchema(schema: Json, properties: Json): Json {
+  return { ...schema, properties: { ...schema.properties, ...properties } };
+}

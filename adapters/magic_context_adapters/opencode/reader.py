@@ -1,0 +1,136 @@
+"""Reads the sessions in OpenCode's SQLite database, of either version, and never writes to it."""
+
+import os
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from magic_context.adapter import RecordedSession
+from magic_context.errors import UserError
+from magic_context.textfile import parse_json
+from magic_context.transcript.message import Json, Message, Model
+from magic_context_adapters.opencode import places
+from magic_context_adapters.opencode.codec1 import Codec1
+from magic_context_adapters.opencode.codec2 import Codec2
+from magic_context_adapters.opencode.stored2 import request_messages
+
+SIDE_CALL_TITLE = "Magic Context side call"  # as in the plugin; such a session outlives only a killed host
+_MALFORMED = (ValueError, KeyError, TypeError, AttributeError)
+
+Decoded = tuple[list[Message], Model | None]
+Rows = Iterator[tuple[str, Callable[[], Decoded]]]  # each stored message's id, and how to decode it
+
+
+class DatabaseReader:
+    def find(self) -> Iterable[Path]:
+        chosen = os.environ.get("OPENCODE_DB")
+        paths = [places.data_dir() / chosen] if chosen else sorted(places.data_dir().glob("opencode*.db"))
+        return [path for path in paths if path.is_file()]
+
+    def recognises(self, path: Path) -> bool:
+        try:
+            with closing(_open(path)) as database:
+                return _version(database) is not None
+        except (sqlite3.Error, OSError):
+            return False
+
+    def read(self, path: Path) -> Iterable[RecordedSession]:
+        try:
+            with closing(_open(path)) as database:
+                if not (version := _version(database)):
+                    raise UserError(f"{path} has no OpenCode sessions. Name the opencode.db in {places.data_dir()}.")
+                table, rows = version
+                query = f"SELECT id, parent_id, directory, title, revert FROM {table} ORDER BY time_created, id"
+                for found in database.execute(query).fetchall():
+                    session = _session(path, found, rows(database, found["id"]))
+                    if (session.messages or session.warnings) and not session.title.startswith(SIDE_CALL_TITLE):
+                        yield session
+        except (sqlite3.Error, OSError) as error:
+            raise UserError(f"Cannot read {path}: {error}. Check that it is a whole OpenCode database.") from error
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    # A read-only connection would still create the log files of a database that nobody has open.
+    path = path.resolve(strict=True)
+    in_use = path.with_name(path.name + "-wal").exists()
+    mode = "mode=ro" if in_use else "immutable=1"
+    database = sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, check_same_thread=False)
+    database.row_factory = sqlite3.Row
+    database.text_factory = lambda data: data.decode(errors="replace")
+    return database
+
+
+def _version(database: sqlite3.Connection) -> tuple[str, Callable[[sqlite3.Connection, str], Rows]] | None:
+    tables = {row["name"] for row in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    if {"session_v2", "session_message"} <= tables:  # first: version 2 converts the other's database in place
+        return "session_v2", _rows2
+    return ("session", _rows1) if {"session", "message", "part"} <= tables else None
+
+
+def _session(path: Path, found: sqlite3.Row, rows: Rows) -> RecordedSession:
+    messages: list[Message] = []
+    model, warnings = Model(), []
+    undone = _first_undone(found["revert"])
+    for key, decode in rows:
+        if key == undone:
+            break
+        try:
+            decoded, used = decode()
+        except _MALFORMED as error:
+            warnings.append(f"{path}: skipped message {key} of session {found['id']}, {_cause(error)}")
+            continue
+        messages += (message for message in decoded if message.role != "summary")
+        model = used or model
+    return RecordedSession(
+        found["id"], found["directory"], messages, model, found["title"] or "", bool(found["parent_id"]), warnings
+    )
+
+
+def _first_undone(revert: str | None) -> str | None:
+    """An undo stays a mark on the session until the next prompt."""
+    try:
+        return str(parse_json(revert or "")["messageID"])
+    except _MALFORMED:
+        return None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"it has no {error}"
+    return "it is not JSON" if isinstance(error, ValueError) else "it has an unknown shape"
+
+
+def _rows1(database: sqlite3.Connection, session: str) -> Rows:
+    parts = defaultdict(list)
+    for row in database.execute("SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id", (session,)):
+        parts[row["message_id"]].append(row["data"])
+    for row in database.execute(
+        "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id", (session,)
+    ):
+        yield row["id"], partial(_decode1, row["data"], parts[row["id"]])
+
+
+def _decode1(data: str, parts: list[str]) -> Decoded:
+    info = parse_json(data)
+    message = Codec1().decode({"info": info, "parts": [parse_json(part) for part in parts]})
+    answered = info["role"] == "assistant" and not info.get("summary")
+    return [message] if message else [], Model(info["providerID"], info["modelID"]) if answered else None
+
+
+def _rows2(database: sqlite3.Connection, session: str) -> Rows:
+    query = "SELECT id, type, time_created, data FROM session_message WHERE session_id = ? ORDER BY seq"
+    for row in database.execute(query, (session,)):
+        yield row["id"], partial(_decode2, row)
+
+
+def _decode2(row: sqlite3.Row) -> Decoded:
+    stored: Json = parse_json(row["data"]) | {"id": row["id"], "type": row["type"]}
+    decoded = filter(None, map(Codec2().decode, request_messages(stored)))
+    messages = [msgspec.structs.replace(message, time=row["time_created"] / 1000) for message in decoded]
+    model = stored["model"] if stored["type"] == "assistant" else None
+    return messages, model and Model(model["providerID"], model["id"])

@@ -1,0 +1,41 @@
+"""Claude Code, and other harnesses without a plugin hook: a gateway on the request path, and MCP for the tools."""
+
+from collections.abc import Sequence
+
+from magic_context.adapter import Adapter
+from magic_context.transcript.activity import ToolUse
+from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec
+from magic_context_adapters.ck_mc.installer import ClaudeInstaller
+from magic_context_adapters.ck_mc.names import HOST
+from magic_context_adapters.ck_mc.reader import TranscriptReader
+
+
+def _launch(command: Sequence[str]) -> int:
+    from magic_context_adapters.ck_mc.launcher import launch  # the daemon loads this package, and needs no web server
+
+    return launch(command)
+
+
+CK_MC = Adapter(
+    name=HOST,
+    title="Claude Code",
+    codecs={"anthropic": MessagesCodec()},
+    tools={
+        "Read": ToolUse("read", path=("file_path",), span=("offset", "limit", "pages")),
+        "Write": ToolUse("write", path=("file_path",)),
+        "Edit": ToolUse("edit", path=("file_path",), old=("old_string",)),
+        "MultiEdit": ToolUse("edit", path=("file_path",), old=("old_string",)),
+        "NotebookEdit": ToolUse("edit", path=("notebook_path",)),
+        "Bash": ToolUse("command", subject=("command",)),
+        "Grep": ToolUse("search", subject=("pattern",)),
+        "Glob": ToolUse("search", subject=("pattern",)),
+        "WebFetch": ToolUse("fetch", subject=("url",)),
+        "WebSearch": ToolUse("fetch", subject=("query",)),
+        "TodoWrite": ToolUse("todo"),
+    },
+    reader=TranscriptReader(),
+    installer=ClaudeInstaller(),
+    next_step="Plain `claude` has memory and search. For endless sessions, use `magic-context run -- claude`.",
+    max_result_bytes=40_000,  # the host moves a longer MCP result to a file
+    launch=_launch,
+)

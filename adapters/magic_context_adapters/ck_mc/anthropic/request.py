@@ -1,0 +1,166 @@
+"""A Messages request: what the daemon is told about it, and the body that goes out in its place."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from magic_context.transcript.edits import Patch, apply
+from magic_context.transcript.message import Json
+from magic_context_adapters.ck_mc.anthropic.codec import REASONING, blocks, text_block
+from magic_context_adapters.ck_mc.names import TOOL_PREFIX
+
+MARK = "cache_control"
+MAX_MARKS = 4
+_BILLING = "x-anthropic-billing-header:"  # a system block that changes by itself, and is not part of the prompt
+_SUBSCRIPTION = re.compile(r"sk-ant-oat|\boauth-\d")  # its token, and the beta flag that goes with it
+_HOST_HEADERS = ("x-claude-", "x-stainless-", "x-app", "anthropic-beta", "user-agent")
+
+
+def loads(data: bytes) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except msgspec.DecodeError:  # it is the faster one, but refuses the half emoji that JavaScript can send
+        return json.loads(data)
+
+
+def dumps(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value, separators=(",", ":")).encode()
+
+
+class Request:
+    """`messages` has no cache marks and only lists for content, so that it is the same from one request to the next."""
+
+    def __init__(self, data: bytes) -> None:
+        self._body: Json = loads(data)
+        self.messages: list[Json] = self._body["messages"]
+        self._host_marks = [mark for index, message in enumerate(self.messages) for mark in _normalise(index, message)]
+        self._system = blocks(self._body.get("system"))
+        self._tools: list[Json] = self._body.get("tools") or []
+
+    @property
+    def tools(self) -> list[str]:
+        return [tool.get("name", "").removeprefix(TOOL_PREFIX) for tool in self._tools]
+
+    @property
+    def model(self) -> Json:
+        hour = any(mark.value.get("ttl") == "1h" for mark in self._host_marks)
+        return {
+            "provider": "anthropic",
+            "id": self._body["model"],
+            "api": "anthropic-messages",
+            "max_output": self._body.get("max_tokens", 0),
+            "cache_ttl": 3600 if hour else 0,
+        }
+
+    def instruct(self, guidance: str) -> None:
+        if guidance:
+            self._body["system"] = self._system = [*self._system, text_block(guidance)]
+
+    def fixed(self) -> str:
+        """All that comes before the messages. A deferred tool does not: it is loaded where a message names it."""
+        tools = [{k: v for k, v in tool.items() if k != MARK} for tool in self._tools if not tool.get("defer_loading")]
+        system = [block["text"] for block in self._system if not block["text"].startswith(_BILLING)]
+        return "\n".join([*system, dumps(tools).decode()])
+
+    @property
+    def spare_marks(self) -> int:
+        """How many cache marks we can add. Of the host's marks before the messages, only the last one is needed."""
+        if not self._host_marks:  # the host has caching off, or leaves it to the provider
+            return 0
+        taken = len(self._host_marks) + bool(self._head_marks()) + bool(self._body.get(MARK))
+        return max(0, MAX_MARKS - taken)
+
+    def render(self, patches: Sequence[Patch], marks: Sequence[Json]) -> bytes:
+        messages = apply(self.messages, [*patches, *self._host_marks])
+        if patches:
+            messages = _seat_system_messages(messages)
+        if self._host_marks:
+            messages = _place_marks(messages, marks, self.spare_marks, self._host_marks[-1].value)
+        head = self._head_marks()
+        placed = sum(MARK in block for message in messages for block in message["content"])
+        excess = max(0, len(head) + placed + bool(self._body.get(MARK)) - MAX_MARKS)
+        [body] = apply([self._body], [Patch("remove", (0, *path)) for path in head[:excess]])
+        return dumps(body | {"messages": messages})
+
+    def _head_marks(self) -> list[tuple[str, int, str]]:
+        sections = {"tools": self._tools, "system": self._system}
+        return [(name, i, MARK) for name, items in sections.items() for i, item in enumerate(items) if item.get(MARK)]
+
+
+def _normalise(index: int, message: Json) -> Iterator[Patch]:
+    """Take a message's cache marks out, and yield the patches that put them back."""
+    message["content"] = blocks(message["content"])
+    for position, block in enumerate(message["content"]):
+        mark = block.pop(MARK, None)
+        if block["type"] == "tool_result" and isinstance(block.get("content"), list):
+            for inner in block["content"]:
+                mark = inner.pop(MARK, None) or mark
+        if mark:
+            yield Patch("set", (index, "content", position, MARK), mark)
+
+
+def _seat_system_messages(messages: Sequence[Json]) -> list[Json]:
+    """A system message must follow a user message, and be last or precede a reply. Cuts and inserts can strand it."""
+    seated: list[Json] = []
+    waiting: list[Json] = []
+
+    def seat() -> None:
+        content = [block for message in waiting for block in message["content"]]
+        if seated and seated[-1]["role"] == "user":
+            seated.append({k: v for message in waiting for k, v in message.items()} | {"content": content})
+        elif texts := [block for block in content if block["type"] == "text"]:
+            wrapped = [block | {"text": f"<system-reminder>\n{block['text']}\n</system-reminder>"} for block in texts]
+            seated.append({"role": "user", "content": wrapped})
+        waiting.clear()
+
+    for message in messages:
+        if message["role"] == "assistant" and waiting:
+            seat()
+        (waiting if message["role"] == "system" else seated).append(message)
+    if waiting:
+        seat()
+    return seated
+
+
+def _place_marks(messages: list[Json], wanted: Sequence[Json], room: int, default: Json) -> list[Json]:
+    """Keep the host's marks, and add as many of the wanted ones as there is room for."""
+    places = [
+        ((index, position), block)
+        for index, message in enumerate(messages)
+        for position, block in enumerate(message["content"])
+        if block["type"] not in REASONING
+    ]
+    existing = {place: block[MARK] for place, block in places if MARK in block}
+    chosen = []
+    if not existing:  # the host's mark left with its message
+        chosen, room = [place for place, _ in places[-1:]], room + 1
+    for mark in wanted:
+        key, value = ("tool_use_id", mark["call"]) if "call" in mark else ("text", mark["text"])
+        found = next((place for place, block in places if block.get(key) == value), None)
+        if found and found not in existing and found not in chosen:
+            chosen.append(found)
+    patches = []
+    for place in chosen[:room]:
+        # Long-lived marks must come first, so each takes the lifetime of the next one.
+        lifetime = next((value for later, value in existing.items() if later > place), default)
+        patches.append(Patch("set", (place[0], "content", place[1], MARK), lifetime))
+    return apply(messages, patches)
+
+
+def side_call(model: str, system: str, prompt: str, max_tokens: int) -> bytes:
+    body = {"model": model, "max_tokens": max_tokens, "messages": [{"role": "user", "content": prompt}]}
+    return dumps(body | ({"system": system} if system else {}))
+
+
+def side_call_headers(headers: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The API key and the user's own extra headers. Nothing, when the request was not paid for with an API key."""
+    key = next((value for name, value in headers if name.lower() == "x-api-key"), "")
+    if not key or any(_SUBSCRIPTION.search(value) for _, value in headers):
+        return []
+    return [(name, value) for name, value in headers if not name.lower().startswith(_HOST_HEADERS)]

@@ -1,0 +1,117 @@
+"""One conversation's side of the protocol: what the daemon has seen of it, and the view that it last gave."""
+
+import asyncio
+import contextlib
+import logging
+from dataclasses import dataclass
+
+import msgspec
+
+from magic_context.errors import UserError
+from magic_context.transcript.edits import Patch
+from magic_context.transcript.message import Json
+from magic_context_adapters.ck_mc.anthropic.reply import Reply
+from magic_context_adapters.ck_mc.anthropic.request import Request
+from magic_context_adapters.ck_mc.link import Link
+
+log = logging.getLogger(__name__)
+
+
+class CannotFit(Exception):
+    """The daemon's refusal, to be shown in place of an answer."""
+
+
+class View(msgspec.Struct):
+    patches: list[Patch] = []
+    marks: list[Json] = []
+    refuse: str | None = None
+
+
+@dataclass
+class _Seen:
+    revision: object
+    messages: list[Json]
+    fixed: str
+
+
+def _shared(old: list[Json], new: list[Json]) -> int:
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((index for index, (was, now) in pairs if was != now), min(len(old), len(new)))
+
+
+class Conversation:
+    def __init__(self, link: Link, key: str, subagent: bool) -> None:
+        self.key, self.subagent = key, subagent
+        self._link = link
+        self._turn = asyncio.Lock()  # first come, first served: a report is in before the next request is prepared
+        self._seen = _Seen(None, [], "")
+        self._view, self._viewed = View(), list[Json]()
+        self._failing = False
+
+    async def prepare(self, request: Request, window: int) -> bytes | None:
+        """The body to send, or None for the host's own. The history advances."""
+        async with self._turn:
+            params = {"model": request.model | {"window": window}, "tools": request.tools, "marks": request.spare_marks}
+            try:
+                answer = await self._sync("session.prepare", request.messages, request.fixed(), params)
+                view = msgspec.convert(answer, View)
+                body = request.render(view.patches, view.marks)
+            except Exception as error:
+                self._complain(error)
+                return self._last_view(request)
+            if view.refuse:
+                raise CannotFit(view.refuse)
+            self._view, self._viewed, self._failing = view, request.messages, False
+            return body
+
+    async def peek(self, request: Request) -> bytes | None:
+        """The same for a side request that may share the history. Nothing is recorded."""
+        async with self._turn:
+            if body := self._last_view(request):
+                return body
+            params = {"session": self.key, "messages": request.messages}
+            view = msgspec.convert(await self._link.call("session.peek", params), View)
+            return request.render(view.patches, view.marks)
+
+    async def finish(self, reply: Reply) -> bool:
+        """Say how a prepared request went. True when preparing it again would mend its error."""
+        async with self._turn:
+            with contextlib.suppress(UserError):  # the next request will find out, and tell the user
+                if reply.error:
+                    return bool((await self._report(error=reply.error)).get("retry"))
+                if reply.usage and not self._failing:  # or it measures a request that the daemon did not plan
+                    await self._report(usage=reply.usage)
+                if reply.finished and reply.text and not reply.calls and not self._failing:  # the run is over
+                    messages = [*self._viewed, reply.message]
+                    await self._sync("session.record", messages, self._seen.fixed, {})
+            return False
+
+    async def _report(self, **outcome: object) -> Json:
+        return await self._link.call("session.report", {"session": self.key, **outcome}) or {}
+
+    async def _sync(self, method: str, messages: list[Json], fixed: str, params: Json) -> Json:
+        """Send what the daemon has not seen, or everything if it has forgotten."""
+        params = params | {"session": self.key, "subagent": self.subagent}
+        for keep in (_shared(self._seen.messages, messages), 0):
+            news: Json = {"keep": keep, "messages": messages[keep:]}
+            if keep:
+                news["revision"] = self._seen.revision
+            if not keep or fixed != self._seen.fixed:
+                news["fixed"] = fixed
+            answer: Json = await self._link.call(method, params | news)
+            if not answer.get("resync"):
+                self._seen = _Seen(answer["revision"], messages, fixed)
+                return answer
+        raise UserError("The daemon would not take the conversation. Run `magic-context logs`.")
+
+    def _last_view(self, request: Request) -> bytes | None:
+        if self._viewed and _shared(self._viewed, request.messages) == len(self._viewed):
+            return request.render(self._view.patches, self._view.marks)
+        return None
+
+    def _complain(self, error: Exception) -> None:
+        if not self._failing:
+            log.warning("the gateway could not prepare a request of %s", self.key, exc_info=error)
+            cause = str(error) if isinstance(error, UserError) else "Run `magic-context logs` for the cause."
+            self._link.tell(f"Requests go out without new trimming for now. {cause}")
+        self._failing = True

@@ -1,0 +1,82 @@
+"""What the gateway answers itself: MCP for the agent's tools, and the host's hooks and status line for the user."""
+
+import sys
+
+from aiohttp import web
+
+from magic_context import textfile
+from magic_context.errors import UserError
+from magic_context.rpc import mcp
+from magic_context.transcript.message import Json
+from magic_context_adapters.ck_mc.gateway import Door, Gateway
+from magic_context_adapters.ck_mc.link import Link
+from magic_context_adapters.ck_mc.names import SERVER
+from magic_context_adapters.ck_mc.relay import refusal
+
+
+class Notices:
+    """Warnings for the user. While the host draws on the terminal, they are held for it to show."""
+
+    def __init__(self, held: bool) -> None:
+        self._held = held
+        self._waiting: list[str] = []
+
+    def tell(self, text: str) -> None:
+        self._waiting.append(text if text.startswith("Magic Context") else f"Magic Context: {text}")
+        if not self._held:
+            self.flush()
+
+    def take(self) -> str:
+        text, self._waiting = "\n".join(dict.fromkeys(self._waiting)), []
+        return text
+
+    def flush(self) -> None:
+        if text := self.take():
+            print(text, file=sys.stderr, flush=True)
+
+
+class Doors:
+    """Also the backend of the MCP server."""
+
+    def __init__(self, link: Link, gateway: Gateway, notices: Notices) -> None:
+        self._link, self._gateway, self._notices = link, gateway, notices
+
+    def by_path(self) -> dict[str, Door]:
+        return {"/mcp": self._mcp, "/hook": self._hook}
+
+    async def _mcp(self, client: web.Request, body: bytes) -> web.Response:
+        if client.method != "POST":
+            return web.Response(status=405, headers={"Allow": "POST"})
+        text = await mcp.answer(body.decode(errors="replace"), self)
+        return web.Response(text=text, content_type="application/json") if text else web.Response(status=202)
+
+    async def start(self, client_name: str) -> str:
+        return ""  # guidance goes in the system prompt, where it can follow each agent's own tools
+
+    async def tools(self) -> list[Json]:
+        return list(self._link.welcome["tools"])
+
+    async def call(self, name: str, arguments: Json, meta: Json) -> Json:
+        call, session = self._gateway.calls.claim(str(meta.get("claudecode/toolUseId", "")), name)
+        params = {"name": name, "arguments": arguments, "session": session, "call_id": call}
+        reply: Json = await self._link.call("tool.call", params, patient=True)
+        return reply
+
+    async def _hook(self, _: web.Request, body: bytes) -> web.Response:
+        try:
+            event = textfile.parse_json(body.decode(errors="replace"))
+            session, name = event["session_id"], event.get("command_name", "").removeprefix(f"{SERVER}:")
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return refusal(400, "this is not the input of a Claude Code hook.")
+        answer: Json = {}
+        if any(command["name"] == name for command in self._link.welcome["commands"]):
+            await self._gateway.settle()
+            params = {"name": name, "arguments": event.get("command_args", ""), "session": session}
+            try:
+                text = (await self._link.call("command.run", params, patient=True))["text"]
+            except UserError as error:
+                text = str(error)
+            answer = {"decision": "block", "reason": text}  # shown to the user, and kept from the model
+        if notices := self._notices.take():
+            answer["systemMessage"] = notices
+        return web.json_response(answer)

@@ -1,0 +1,96 @@
+"""Claude Code's own settings, as far as they decide where its requests go. They are only read."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from magic_context.config import jsonc
+from magic_context.errors import UserError
+from magic_context.transcript.message import Json
+
+BASE_URL = "ANTHROPIC_BASE_URL"
+MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+_PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "GATEWAY")
+
+
+def config_dir() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def state_file() -> Path:
+    """Where `claude mcp add --scope user` keeps its servers."""
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
+
+
+def option(arguments: Sequence[str], name: str) -> tuple[str | None, list[str]]:
+    """The last value given for an option, and the arguments without it."""
+    value, rest, words = None, [], iter(arguments)
+    for word in words:
+        if word == "--":
+            rest += [word, *words]
+        elif word == name:
+            value = next(words, "")
+        elif word.startswith(f"{name}="):
+            value = word.partition("=")[2]
+        else:
+            rest.append(word)
+    return value, rest
+
+
+def _load(path: Path) -> Json:
+    try:
+        value = jsonc.load(path)
+    except UserError:  # missing, or broken and so ignored by the host as well
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _env(settings: Json) -> dict[str, str]:
+    env = settings.get("env")
+    return {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {}
+
+
+class HostSettings:
+    """The settings of one launch. `arguments` lacks --settings, of which the host takes one; that is in `given`."""
+
+    def __init__(self, arguments: Sequence[str] = ()) -> None:
+        given, self.arguments = option(arguments, "--settings")
+        self.given: Json = {}
+        if given is not None:
+            self.given = jsonc.parse(given, "--settings") if given.lstrip()[:1] == "{" else jsonc.load(Path(given))
+            if not isinstance(self.given, dict):
+                raise UserError(f"{given} holds no settings. Give --settings a JSON object, or a file with one.")
+        chosen, _ = option(arguments, "--setting-sources")
+        files = {
+            "user": config_dir() / "settings.json",
+            "project": Path(".claude/settings.json"),
+            "local": Path(".claude/settings.local.json"),
+        }
+        names = [] if "--restricted" in arguments else [name for name in files if chosen is None or name in chosen]
+        managed = [MANAGED / "managed-settings.json", *sorted(MANAGED.glob("managed-settings.d/*.json"))]
+        self._managed = [_load(path) for path in managed]
+        self._layers = [*(_load(files[name]) for name in names), self.given, *self._managed]
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The environment as the host will see it: its settings override the process's."""
+        layers = (_load(state_file()), *self._layers)
+        return dict(os.environ) | {name: value for layer in layers for name, value in _env(layer).items()}
+
+    def has(self, key: str) -> bool:
+        return any(key in layer for layer in self._layers)
+
+    def detour(self) -> str:
+        """What would send the host's requests around the gateway whatever we do, if anything."""
+        env = self.env
+        for name in (f"CLAUDE_CODE_USE_{provider}" for provider in _PROVIDERS):
+            if env.get(name, "").lower() in ("1", "true", "yes", "on"):
+                return f"{name} sends Claude Code's requests to another provider"
+        if env.get("ANTHROPIC_UNIX_SOCKET"):
+            return "ANTHROPIC_UNIX_SOCKET sends Claude Code's requests to a socket"
+        if any(BASE_URL in _env(layer) for layer in self._managed):
+            return f"the managed settings in {MANAGED} fix {BASE_URL}"
+        if flag := next((flag for flag in ("--bg", "--background", "--tmux") if flag in self.arguments), None):
+            return f"a session started with {flag} outlives its launcher"
+        return ""

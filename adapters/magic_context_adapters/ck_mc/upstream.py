@@ -1,0 +1,98 @@
+"""The one address that the gateway talks to."""
+
+import ssl
+import urllib.request
+from collections.abc import Iterable, Mapping
+
+import aiohttp
+from yarl import URL
+
+from magic_context.errors import UserError
+
+Headers = list[tuple[str, str]]
+
+# These describe one hop. aiohttp unpacks bodies in both directions, so that goes for the encodings too.
+_PER_HOP = frozenset(
+    {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer"}
+    | {"transfer-encoding", "upgrade", "expect", "host", "content-length", "content-encoding", "accept-encoding"}
+)
+
+
+def end_to_end(headers: Iterable[tuple[str, str]]) -> Headers:
+    return [(name, value) for name, value in headers if name.lower() not in _PER_HOP]
+
+
+class Upstream:
+    """Reached as the host would have reached it: through its proxy, with its certificates."""
+
+    def __init__(self, base: str, env: Mapping[str, str]) -> None:
+        self._base = _parse(base)
+        self._proxy = _proxy(self._base, env)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=_certificates(env)),
+            timeout=aiohttp.ClientTimeout(sock_connect=30),  # how long an answer may take is for the host to say
+            cookie_jar=aiohttp.DummyCookieJar(),
+            max_field_size=65536,
+        )
+
+    @property
+    def name(self) -> str:
+        """For messages. The whole address may hold a secret."""
+        return str(self._base.origin())
+
+    async def send(self, method: str, target: str, headers: Headers, body: bytes) -> aiohttp.ClientResponse:
+        path, _, query = target.partition("?")
+        query = "&".join(filter(None, [self._base.raw_query_string, query]))
+        base = str(self._base.with_query(None)).rstrip("/")
+        if any(name.lower() == "authorization" for name, _ in headers):
+            base = str(URL(base).with_user(None)).rstrip("/")
+        return await self._session.request(
+            method,
+            URL(f"{base}{path}{'?' * bool(query)}{query}", encoded=True),
+            headers=headers,
+            data=body or None,
+            proxy=self._proxy,
+            allow_redirects=False,  # credentials go to no other address
+            skip_auto_headers=("Content-Type",),
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+def _parse(base: str) -> URL:
+    try:
+        url = URL(base.strip()).with_fragment(None)
+    except ValueError:
+        url = URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise UserError("ANTHROPIC_BASE_URL is not an http:// or https:// address. Correct it, or unset it.")
+    return url
+
+
+def _proxy(url: URL, env: Mapping[str, str]) -> str | None:
+    def setting(name: str) -> str:
+        return env.get(name) or env.get(name.upper(), "")
+
+    exempt = {"no": ",".join(setting("no_proxy").replace(",", " ").split())}
+    if urllib.request.proxy_bypass_environment(f"{url.host}:{url.port}", exempt):  # type: ignore[attr-defined]
+        return None
+    return setting("https_proxy") or setting("http_proxy") or None
+
+
+def _certificates(env: Mapping[str, str]) -> ssl.SSLContext | bool:
+    authority, client = env.get("NODE_EXTRA_CA_CERTS"), env.get("CLAUDE_CODE_CLIENT_CERT")
+    if not (authority or client):
+        return True
+    context = ssl.create_default_context()
+    try:
+        if authority:
+            context.load_verify_locations(authority)
+        if client:
+            passphrase = env.get("CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", "")
+            context.load_cert_chain(client, env.get("CLAUDE_CODE_CLIENT_KEY"), passphrase)
+    except OSError as error:
+        raise UserError(
+            f"Cannot load a certificate: {error.strerror}. Check NODE_EXTRA_CA_CERTS and CLAUDE_CODE_CLIENT_CERT."
+        ) from error
+    return context

@@ -1,0 +1,120 @@
+"""Claude Code's files: transcripts to read, and the one entry that setup writes."""
+
+import json
+
+import pytest
+
+from magic_context.errors import UserError
+from magic_context_adapters.ck_mc import CK_MC
+from tests.rig.sandbox import write
+from tests.unit.ck_mc.support import OURS, result, text, thinking, use
+
+COMMAND = ["/opt/python", "-m", "magic_context"]
+
+
+@pytest.fixture(autouse=True)
+def default_folder(monkeypatch):
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
+
+
+def row(uuid, parent, kind, content=None, reply=None, **fields):
+    message = {"content": content} | ({"id": reply, "model": "claude-opus-5-6"} if reply else {})
+    common = {"sessionId": "s1", "cwd": "/src/app", "timestamp": "2026-02-10T21:11:56.000Z"}
+    return {"type": kind, "uuid": uuid, "parentUuid": parent, "message": message} | common | fields
+
+
+def save(path, *rows):
+    return write(path, "".join((r if isinstance(r, str) else json.dumps(r)) + "\n" for r in rows))
+
+
+def outline(session):
+    return [(m.role, *(p.call_id or p.text or p.kind for p in m.parts)) for m in session.messages]
+
+
+def test_a_transcript_is_read_as_the_model_saw_it(home):
+    path = save(
+        home / ".claude/projects/-src-app/s1.jsonl",
+        {"type": "file-history-snapshot"},
+        row("u1", None, "user", "Look."),
+        row("x1", "u1", "attachment"),
+        row("a1", "x1", "assistant", [thinking()], "m1"),
+        row("a2", "a1", "assistant", [use("one", f"{OURS}ctx_search")], "m1"),
+        row("r1", "a2", "user", [result("one", "1")]),
+        row("a3", "a2", "assistant", [use("two")], "m1"),
+        row("r2", "a3", "user", [result("two", "2")]),
+        row("a4", "r2", "assistant", [text("Seen.")], "m2"),
+        row("u2", "a4", "user", "Rewound."),
+        row("a5", "u2", "assistant", [text("Gone.")], "m3"),
+        row("u3", "a4", "user", "Instead."),
+        row("a6", "u3", "assistant", [text("Fine.")], "m4"),
+        row("c1", None, "system", subtype="compact_boundary", logicalParentUuid="a6"),
+        row("c2", "c1", "user", "A summary.", isCompactSummary=True),
+        row("u4", "c2", "user", "After."),
+        row("a7", "u4", "assistant") | {"message": {"model": "<synthetic>", "content": [text("API Error")]}},
+        {"type": "custom-title", "customTitle": "Looking"},
+    )
+    save(path.parent / "s1/subagents/agent-7.jsonl", row("s", None, "user", "Task.", isSidechain=True, agentId="7"))
+    assert list(CK_MC.reader.find()) == [path]
+    assert CK_MC.reader.recognises(path)
+    main, agent = CK_MC.reader.read(path)
+    assert outline(main) == [
+        ("user", "Look."),
+        ("assistant", "reasoning", "one", "two"),
+        ("tool", "one", "two"),
+        ("assistant", "Seen."),
+        ("user", "Instead."),
+        ("assistant", "Fine."),
+        ("user", "After."),
+    ]
+    assert (main.key, main.directory, main.title, main.model.id) == ("s1", "/src/app", "Looking", "claude-opus-5-6")
+    assert (main.messages[0].time, main.messages[1].parts[1].tool) == (1770757916, "ctx_search")
+    assert (agent.key, agent.subagent, outline(agent)) == ("s1/7", True, [("user", "Task.")])
+
+
+def test_damaged_rows_are_named_and_cost_only_themselves(tmp_path):
+    path = save(
+        tmp_path / "s1.jsonl",
+        row("u1", None, "user", "First."),
+        '{"uuid": "a1", "cut of',
+        row("a2", "a1", "assistant", [text("Kept.")], "m1"),
+        row("u2", "a2", "user", [{"type": "text", "text": 7}]),
+        row("u3", "u2", "user", "Last."),
+    )
+    [session] = CK_MC.reader.read(path)
+    assert outline(session) == [("user", "First."), ("assistant", "Kept."), ("user", "Last.")]
+    assert [warning.partition(": ")[0] for warning in session.warnings] == [f"{path}:2", f"{path}:4"]
+
+
+@pytest.mark.parametrize("content", ["", "plain text", '{"type": "session", "id": "from-pi"}'])
+def test_another_kind_of_file_is_refused_by_name(tmp_path, content):
+    path = write(tmp_path / "other.jsonl", content)
+    assert not CK_MC.reader.recognises(path)
+    with pytest.raises(UserError, match=r"other\.jsonl"):
+        list(CK_MC.reader.read(path))
+
+
+def carry_out(changes):
+    for change in changes:
+        change.path.unlink() if change.text is None else write(change.path, change.text)
+
+
+@pytest.mark.parametrize("before", [None, {"theme": "dark"}, {"mcpServers": {"theirs": {"command": "x"}}}])
+def test_setup_adds_one_server_and_uninstall_leaves_the_file_as_it_was(home, before):
+    path, installer = home / ".claude.json", CK_MC.installer
+    original = before and write(path, before).read_text()
+    carry_out(installer.install(COMMAND))
+    server = json.loads(path.read_text())["mcpServers"]["magic-context"]
+    assert [server["command"], *server["args"]] == [*COMMAND, "mcp"]
+    assert not installer.install(COMMAND)
+    assert installer.check(COMMAND)[1].level == "ok"
+    assert installer.check(["/moved/python"])[1].level == "error"
+    carry_out(installer.uninstall())
+    assert (path.read_text() if path.exists() else None) == original
+    assert not installer.uninstall()
+
+
+@pytest.mark.parametrize("content", ["{broken", "[]", '{"mcpServers": []}'])
+def test_setup_leaves_a_file_that_it_does_not_understand(home, content):
+    write(home / ".claude.json", content)
+    with pytest.raises(UserError, match=r"\.claude\.json"):
+        CK_MC.installer.install(COMMAND)

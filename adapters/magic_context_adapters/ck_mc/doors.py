@@ -40,6 +40,7 @@ class Doors:
 
     def __init__(self, link: Link, gateway: Gateway, notices: Notices) -> None:
         self._link, self._gateway, self._notices = link, gateway, notices
+        self._warned = False
 
     def by_path(self) -> dict[str, Door]:
         return {"/mcp": self._mcp, "/hook": self._hook}
@@ -77,6 +78,10 @@ class Doors:
             except UserError as error:
                 text = str(error)
             answer = {"decision": "block", "reason": text}  # shown to the user, and kept from the model
+        if event.get("hook_event_name") == "Stop" and not (self._gateway.knows(session) or self._warned):
+            # Settings that an organisation pushes are in no file that we can read at launch.
+            self._warned = True
+            self._notices.tell("This session is not managed: a setting sends its requests around the gateway.")
         if notices := self._notices.take():
             answer["systemMessage"] = notices
         return web.json_response(answer)

@@ -64,6 +64,9 @@ class Gateway:
         await self._runner.cleanup()
         await self.settle()
 
+    def knows(self, session: str) -> bool:
+        return session in self._conversations
+
     async def settle(self) -> None:
         """Wait until the daemon has heard how the requests so far went."""
         if self._reports:

@@ -1,6 +1,7 @@
 """Claude Code's own settings, as far as they decide where its requests go. They are only read."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from magic_context.transcript.message import Json
 
 BASE_URL = "ANTHROPIC_BASE_URL"
 MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+_STEERING = re.compile(f"{BASE_URL}|PROXY|CERT", re.IGNORECASE)
 _PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "GATEWAY")
 
 
@@ -51,6 +53,12 @@ def _env(settings: Json) -> dict[str, str]:
     return {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {}
 
 
+def _trusted() -> bool:
+    projects = _load(state_file()).get("projects") or {}
+    folders = (Path.cwd(), *Path.cwd().parents)
+    return any(projects.get(str(folder), {}).get("hasTrustDialogAccepted") for folder in folders)
+
+
 class HostSettings:
     """The settings of one launch. `arguments` lacks --settings, of which the host takes one; that is in `given`."""
 
@@ -70,6 +78,7 @@ class HostSettings:
         names = [] if "--restricted" in arguments else [name for name in files if chosen is None or name in chosen]
         managed = [MANAGED / "managed-settings.json", *sorted(MANAGED.glob("managed-settings.d/*.json"))]
         self._managed = [_load(path) for path in managed]
+        self._project = [_load(files[name]) for name in names if name != "user"]
         self._layers = [*(_load(files[name]) for name in names), self.given, *self._managed]
 
     @property
@@ -77,6 +86,10 @@ class HostSettings:
         """The environment as the host will see it: its settings override the process's."""
         layers = (_load(state_file()), *self._layers)
         return dict(os.environ) | {name: value for layer in layers for name, value in _env(layer).items()}
+
+    @property
+    def interactive(self) -> bool:
+        return sys.stdout.isatty() and not {"-p", "--print"} & set(self.arguments)
 
     def has(self, key: str) -> bool:
         return any(key in layer for layer in self._layers)
@@ -91,6 +104,10 @@ class HostSettings:
             return "ANTHROPIC_UNIX_SOCKET sends Claude Code's requests to a socket"
         if any(BASE_URL in _env(layer) for layer in self._managed):
             return f"the managed settings in {MANAGED} fix {BASE_URL}"
+        # The host ignores a project's settings until the user has trusted it, and our upstream is fixed before that.
+        steers = any(_STEERING.search(name) for layer in self._project for name in _env(layer))
+        if steers and self.interactive and not _trusted():
+            return "this folder's settings redirect requests and it is not trusted yet (start again once it is)"
         if flag := next((flag for flag in ("--bg", "--background", "--tmux") if flag in self.arguments), None):
             return f"a session started with {flag} outlives its launcher"
         return ""

@@ -5,7 +5,6 @@ import contextlib
 import os
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -73,7 +72,7 @@ async def _launch(command: Sequence[str]) -> int | None:
     """None when the host should run by itself."""
     start = claude_ends_at(command)
     settings = HostSettings(command[start:]) if start else None
-    notices = Notices(held=bool(start) and sys.stdout.isatty() and not {"-p", "--print"} & set(command))
+    notices = Notices(held=bool(settings and settings.interactive))
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(notices.flush)
         if settings and (detour := settings.detour()):

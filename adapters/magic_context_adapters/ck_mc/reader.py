@@ -34,19 +34,20 @@ class TranscriptReader:
             return any("parentUuid" in row and "sessionId" in row for _, row in rows)
         return False
 
-    def read(self, path: Path) -> Iterator[RecordedSession]:
+    def read(self, path: Path) -> list[RecordedSession]:
         """The session, then its subagents."""
-        yield from _read(path)
+        sessions = {session.key: session for session in _read(path)}
         for agent in sorted((path.parent / path.stem / "subagents").rglob("agent-*.jsonl")):
             with contextlib.suppress(UserError):  # it was stopped before it said anything
-                yield from _read(agent)
+                sessions |= {session.key: session for session in _read(agent) if session.subagent}
+        return list(sessions.values())
 
 
 def _read(path: Path) -> list[RecordedSession]:
     warnings: list[str] = []
     agents: dict[str, Rows] = {}  # older versions keep subagents in the session's own file
     titles: dict[str, str] = {}
-    for line, row in textfile.json_lines(path, warnings):
+    for line, row in _rows(path, warnings):
         if (kind := _text(row, "type")) in _TITLES:
             titles[kind] = _text(row, _TITLES[kind])
         elif uuid := _text(row, "uuid"):
@@ -65,6 +66,18 @@ def _read(path: Path) -> list[RecordedSession]:
         cause = warnings[0] if warnings else f"{path}: it holds no messages"
         raise UserError(f"{cause}. Give a transcript from {config_dir() / 'projects'}.")
     return [dataclasses.replace(sessions[0], warnings=warnings), *sessions[1:]]
+
+
+def _rows(path: Path, warnings: list[str]) -> Iterator[tuple[int, Json]]:
+    """The file's rows, and those of subagents that some versions wrap in reports of progress."""
+    newest: dict[str, str] = {}
+    for line, row in textfile.json_lines(path, warnings):
+        yield line, row
+        match row.get("data"):
+            case {"type": "agent_progress", "agentId": str(agent), "message": {"uuid": str(uuid), **inner}}:
+                place = {"uuid": uuid, "parentUuid": newest.get(agent), "isSidechain": True, "agentId": agent}
+                yield line, row | inner | place
+                newest[agent] = uuid
 
 
 def _text(row: Json, key: str) -> str:

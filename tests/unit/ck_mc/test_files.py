@@ -71,6 +71,16 @@ def test_a_transcript_is_read_as_the_model_saw_it(home):
     assert (agent.key, agent.subagent, outline(agent)) == ("s1/7", True, [("user", "Task.")])
 
 
+def test_a_subagent_is_read_from_its_progress_reports_when_it_has_no_file(tmp_path):
+    def progress(uuid, kind, words):
+        inner = {"type": kind, "uuid": f"inner-{uuid}", "message": {"content": words}}
+        return row(uuid, "u1", "progress", data={"type": "agent_progress", "agentId": "7", "message": inner})
+
+    rows = row("u1", None, "user", "Look."), progress("p1", "user", "Task."), progress("p2", "assistant", "Found.")
+    main, agent = CK_MC.reader.read(save(tmp_path / "s1.jsonl", *rows))
+    assert (outline(main), outline(agent)) == ([("user", "Look.")], [("user", "Task."), ("assistant", "Found.")])
+
+
 def test_damaged_rows_are_named_and_cost_only_themselves(tmp_path):
     path = save(
         tmp_path / "s1.jsonl",

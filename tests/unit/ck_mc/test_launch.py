@@ -47,6 +47,14 @@ def test_what_routes_around_the_gateway_is_noticed(home, tmp_path):
     assert "CLAUDE_CODE_USE_BEDROCK" in HostSettings().detour()
 
 
+def test_an_untrusted_project_cannot_choose_the_upstream(home, project, monkeypatch):
+    monkeypatch.setattr(HostSettings, "interactive", True)
+    write(project / ".claude/settings.json", base("theirs"))
+    assert "not trusted" in HostSettings().detour()
+    write(home / ".claude.json", {"projects": {str(project.resolve()): {"hasTrustDialogAccepted": True}}})
+    assert not HostSettings().detour()
+
+
 def test_the_users_own_settings_are_kept_and_their_key_is_not_copied(tmp_path):
     theirs = {"env": {"ANTHROPIC_API_KEY": KEY, "A": "1"}, "permissions": {"allow": ["Read"]}, "statusLine": {}}
     settings = HostSettings([f"--settings={json.dumps(theirs)}"])

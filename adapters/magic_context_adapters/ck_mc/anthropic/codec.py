@@ -9,7 +9,7 @@ from magic_context.transcript.message import Json, Kind, Media, Message, Part, R
 from magic_context_adapters.ck_mc.names import TOOL_PREFIX
 
 REASONING = ("thinking", "redacted_thinking")
-_ADDED_BY_HOST = re.compile(r"\s*<(?:system-reminder|local-command-caveat)>")
+_ADDED_BY_HOST = re.compile(r"\s*<(?:system-reminder|local-command-\w+)>")
 _SUMMARY = "This session is being continued from a previous conversation"
 # Claude Code says each of these once, in a message, and counts on it for the rest of the session.
 _STANDING = re.compile(

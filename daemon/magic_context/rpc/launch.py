@@ -1,8 +1,10 @@
 """Finds the user's daemon, and starts it when there is none. Light to import: every host start passes through here."""
 
+import contextlib
 import os
 import socket
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import magic_context
@@ -19,6 +21,10 @@ class Unreachable(UserError, ConnectionError):
 def lock_file() -> Path:
     """The daemon holds a lock on this file for as long as it lives."""
     return paths.data_dir() / "daemon.lock"
+
+
+def _start_lock() -> Path:
+    return paths.data_dir() / "start.lock"
 
 
 def build_file() -> Path:
@@ -60,23 +66,42 @@ def reach() -> socket.socket:
     """A connection to a daemon that is at least as new as we are."""
     if not _outdated() and (connection := find()):
         return connection
+    with holding(_start_lock(), 2 * PATIENCE):
+        if _outdated():
+            stop("a newer version is starting")
+        if connection := find() or _start():
+            return connection
+    raise Unreachable("The Magic Context daemon did not start. Run `magic-context doctor`.")
+
+
+@contextlib.contextmanager
+def kept_away(reason: str) -> Iterator[None]:
+    """Stop the daemon, and make clients wait until the block ends before they start the next."""
+    with holding(_start_lock(), PATIENCE):
+        stop(reason)
+        with holding(lock_file(), PATIENCE):
+            yield
+
+
+@contextlib.contextmanager
+def holding(path: Path, seconds: float) -> Iterator[None]:
     import filelock
 
-    folder = paths.data_dir()
+    lock = filelock.FileLock(path, mode=0o600)
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with filelock.FileLock(folder / "start.lock", timeout=2 * PATIENCE, mode=0o600):
-            if _outdated():
-                stop("a newer version is starting")
-            if connection := find() or _start():
-                return connection
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire(seconds)
     except filelock.Timeout:
-        pass
-    except Unreachable:
-        raise
+        raise Unreachable(
+            f"Another Magic Context process holds {path} and does not answer. "
+            f"End it by hand: the daemon's process id is in {paths.log_file()}."
+        ) from None
     except OSError as error:
         raise Unreachable(cannot_write(error)) from error
-    raise Unreachable("The Magic Context daemon did not start. Run `magic-context doctor`.")
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def cannot_write(error: OSError) -> str:

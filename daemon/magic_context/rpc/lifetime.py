@@ -6,6 +6,7 @@ import logging
 import time
 
 from magic_context.daemon import Daemon, Service
+from magic_context.transcript.message import Json
 
 _LOOK_EVERY = 30.0  # seconds; `keeps_alive` changes without notice
 
@@ -17,6 +18,9 @@ class Lifetime(Service):
         super().__init__(daemon)
         self.started = daemon.clock()
         self.over = asyncio.Event()
+
+    async def status(self) -> Json:
+        return {"started": self.started}
 
     def end(self, reason: str) -> None:
         if not self.over.is_set():

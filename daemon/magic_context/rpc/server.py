@@ -11,8 +11,6 @@ import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 
-import filelock
-
 from magic_context import __version__, app, logs, paths
 from magic_context.config.watch import ConfigWatch
 from magic_context.daemon import Daemon
@@ -53,22 +51,10 @@ def _only_daemon() -> Iterator[None]:
     if other := launch.find():
         other.close()
         raise UserError("The daemon is already running. `magic-context stop` ends it.")
-    lock = filelock.FileLock(launch.lock_file(), mode=0o600)
-    try:
-        paths.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock.acquire(launch.PATIENCE / 2)  # the last daemon may still be finishing its work
-        launch.build_file().write_text(launch.build())
-    except filelock.Timeout:
-        raise UserError(
-            f"Another daemon holds {launch.lock_file()} but does not answer. "
-            f"End it by hand: its process id is in {paths.log_file()}."
-        ) from None
-    except OSError as error:
-        raise UserError(launch.cannot_write(error)) from error
-    try:
+    with launch.holding(launch.lock_file(), launch.PATIENCE / 2):  # the last daemon may still be finishing its work
+        with contextlib.suppress(OSError):  # a full disk must not keep us from serving what is stored
+            launch.build_file().write_text(launch.build())
         yield
-    finally:
-        lock.release()
 
 
 @contextlib.asynccontextmanager

@@ -1,18 +1,29 @@
 """One SQLite file, written by one thread. A process has one store open at a time."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple, cast
 
 import peewee
 
 from magic_context import discovery
+from magic_context.store import faults, migrations
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
+_PRAGMAS = {
+    "journal_mode": "wal",
+    "synchronous": "normal",
+    "foreign_keys": 1,
+    "secure_delete": 1,  # what is forgotten must not linger in free pages
+    "journal_size_limit": 2**24,
+}
+
+log = logging.getLogger(__name__)
 db = peewee.SqliteDatabase(None)
 
 
@@ -26,12 +37,17 @@ class Store:
     """Runs plain functions that use the tables. They must not let a lazy query escape: return lists."""
 
     def __init__(self, path: Path) -> None:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.touch(mode=0o600)
-        db.init(str(path), timeout=10, pragmas={"journal_mode": "wal", "synchronous": "normal", "foreign_keys": 1})
+        self.trouble = ""  # why the last write failed, if it did
+        self._path = path
         self._writer = ThreadPoolExecutor(1, "store-write")
         self._readers = ThreadPoolExecutor(3, "store-read")
-        self._writer.submit(self._create).result()
+        with faults.explained(path):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)
+            migrations.upgrade(path)
+            db.init(str(path), timeout=10, pragmas=_PRAGMAS)
+            self._writer.submit(self._create).result()
 
     @staticmethod
     def _create() -> None:
@@ -44,15 +60,41 @@ class Store:
 
     async def write(self, work: Callable[[*Args], T], *args: *Args) -> T:
         """Run `work` as one transaction. Every request waits behind it, so keep it to a few milliseconds."""
-        transaction: Callable[[*Args], T] = db.atomic("IMMEDIATE")(work)
-        return await asyncio.get_running_loop().run_in_executor(self._writer, transaction, *args)
+        result = await self._run(self._writer, db.atomic("IMMEDIATE")(work), *args)
+        self.trouble = ""
+        return cast(T, result)
 
     async def read(self, work: Callable[[*Args], T], *args: *Args) -> T:
         """Run `work` on a snapshot, beside the writer."""
-        transaction: Callable[[*Args], T] = db.atomic()(work)
-        return await asyncio.get_running_loop().run_in_executor(self._readers, transaction, *args)
+        return cast(T, await self._run(self._readers, db.atomic()(work), *args))
+
+    async def shrink(self) -> None:
+        """Give free pages back to the disk, a few at a time, and empty the journal, which holds deleted text."""
+        while await self._run(self._writer, _release_pages):
+            pass
+        await self._run(self._writer, _empty_journal)
+
+    async def _run(self, threads: ThreadPoolExecutor, work: Callable[..., Any], *args: Any) -> Any:
+        try:
+            with faults.explained(self._path):
+                return await asyncio.get_running_loop().run_in_executor(threads, work, *args)
+        except faults.StoreError as error:
+            if self.trouble != str(error):
+                log.error("%s", error)
+            self.trouble = str(error)
+            raise
 
     def close(self) -> None:
         self._readers.shutdown()
         self._writer.submit(db.close)
         self._writer.shutdown()
+
+
+def _release_pages() -> bool:
+    before = db.pragma("freelist_count")
+    db.connection().executescript("PRAGMA incremental_vacuum(256)")  # a cursor would stop after one page
+    return bool(0 < db.pragma("freelist_count") < before)
+
+
+def _empty_journal() -> None:
+    db.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()

@@ -1,0 +1,6 @@
+def waiting() -> bool:
+    return False
+
+
+def run() -> None:
+    pass

@@ -1,0 +1,102 @@
+"""How the commands that set up and look after Magic Context draw."""
+
+import functools
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Span = str | tuple[str, str]  # text, or text and a rich style
+
+_MARKS = {"ok": ("✓", "green"), "warning": ("!", "bold yellow"), "error": ("✗", "bold red"), "note": ("·", "dim")}
+
+
+@functools.cache
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(highlight=False)
+
+
+def say(*spans: Span, indent: int = 0, mark: str = "") -> None:
+    """One paragraph. A terminal wraps it under its own start; a pipe gets it on one line."""
+    from rich.table import Table
+    from rich.text import Text
+
+    console = _console()
+    lead = Text.assemble(" " * indent, *((_MARKS[mark], " ") if mark else ()))
+    text = Text.assemble(*spans)
+    if console.is_terminal and lead.cell_len + text.cell_len > console.width:
+        grid = Table.grid()
+        grid.add_column(no_wrap=True, width=lead.cell_len)
+        grid.add_column(overflow="fold")
+        grid.add_row(lead, text)
+        console.print(grid)
+    else:
+        console.print(lead + text, soft_wrap=True)
+
+
+def heading(text: str) -> None:
+    say()
+    say((text, "bold"))
+
+
+def finding(level: str, text: str, remedy: str = "") -> None:
+    say(*prose(text), indent=2, mark=level)
+    if remedy:
+        say(*prose(remedy), indent=4)
+
+
+def prose(text: str) -> list[Span]:
+    """Colour what stands in backquotes, and shorten the home folder."""
+    pieces = tilde(text).split("`")
+    if not _console().color_system:
+        return [tilde(text)]
+    return [(piece, "cyan") if index % 2 else piece for index, piece in enumerate(pieces)]
+
+
+def tilde(text: object) -> str:
+    home = str(Path.home())
+    return f" {text}".replace(f" {home}/", " ~/")[1:] if home != "/" else str(text)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def interactive() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def agreed(question: str, yes: bool, *, default: bool = True) -> bool:
+    """Ask, unless --yes has answered. With no terminal the answer is no, and nothing waits."""
+    return yes or (interactive() and click.confirm(question, default=default))
+
+
+def insist(question: str, yes: bool, *, default: bool = False) -> None:
+    if not agreed(question, yes, default=default):
+        raise click.ClickException("Nothing was changed." + ("" if interactive() else " Add --yes to go ahead."))
+
+
+def size(count: float) -> str:
+    for unit in ("bytes", "kB", "MB"):
+        if count < 999.5:
+            return f"{count:.0f} {unit}" if count >= 10 or unit == "bytes" else f"{count:.1f} {unit}"
+        count /= 1000
+    return f"{count:.1f} GB"
+
+
+def duration(seconds: float) -> str:
+    for length, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= length:
+            return plural(int(seconds // length), unit)
+    return plural(max(int(seconds), 0), "second")
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"

@@ -1,10 +1,16 @@
 """The one search behind ctx_search, get_context, the command line and the dashboard."""
 
+import itertools
 from collections.abc import Collection, Sequence
 
 from magic_context.daemon import Daemon
 from magic_context.projects import Project
-from magic_context.search.hits import Document, Results, Source
+from magic_context.search import candidates, excerpts, index, ranking, verbatim
+from magic_context.search.commits import Commits
+from magic_context.search.embeddings import Embeddings
+from magic_context.search.hits import Document, Hit, Results, Source
+from magic_context.search.indexer import Indexer
+from magic_context.search.query import parse
 from magic_context.tools.base import Sight
 
 
@@ -21,7 +27,28 @@ async def search(
 ) -> Results:
     """Rank `documents` together with the project's own messages and commits, as far as `sources` names those.
 
-    Messages in `sight` are left out, credentials from any other session are masked, and no hit's text is longer
-    than `width` characters.
+    Messages in `sight` are left out, credentials from any other session are masked, and no message or commit is
+    shown longer than `width` characters.
     """
-    return Results([])
+    shelved = set(sources)
+    if "message" in shelved:
+        await daemon.get(Indexer).catch_up()
+    if "git_commit" in shelved and not await daemon.get(Commits).refresh(project):
+        shelved.remove("git_commit")
+    embeddings = daemon.get(Embeddings)
+    meaning, notice = await embeddings.understand(query, [document.text for document in documents])
+
+    def find() -> list[Hit]:
+        parsed = parse(query, daemon.clock())
+        shelves = [shelf for shelf in index.shelves(project.id) if shelf.source in shelved]
+        seen = candidates.in_view(sight)
+        pool = candidates.gather(parsed, shelves, documents, set(seen), meaning, limit)
+        best = ranking.rank(parsed, *pool)[:limit]
+        if not any("words" in ranked.why for ranked in best) and verbatim.applies(parsed.text):
+            best = (
+                list(itertools.islice(verbatim.scan(parsed.text, shelves, documents, set(seen.values())), limit))
+                or best
+            )
+        return [excerpts.hit(ranked, parsed, pool.weights, sight, width) for ranked in best]
+
+    return Results(await daemon.store.read(find), meaning is not None, embeddings.bar if meaning else None, notice)

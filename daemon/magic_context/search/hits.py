@@ -27,9 +27,16 @@ class Hit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     session: int | None = None  # SessionRow.id; the caller's own if it has a copy of the message
     ordinal: int | None = None
     detail: str = ""  # a document's own; a commit's author; for a message "user", "assistant" or "tool NAME"
+    cut_start: bool = False  # there is more before `text`
+    cut_end: bool = False
     matched: bool = True  # false if only its surroundings match
     coverage: float = 0.0  # the share of the query's weight that it holds, with its neighbours; 0 to 1
     similarity: float | None = None  # cosine to the query, if both are embedded
+
+    @property
+    def excerpt(self) -> str:
+        """The text, marked where it was cut."""
+        return "…" * self.cut_start + self.text + "…" * self.cut_end
 
 
 class Results(Struct, frozen=True):

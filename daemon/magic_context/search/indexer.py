@@ -1,5 +1,93 @@
-from magic_context.daemon import Service
+"""Follows the message table, so that the request path never has to index."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+from collections import defaultdict
+
+import peewee
+
+from magic_context.daemon import Daemon, Service
+from magic_context.search import index, passages
+from magic_context.search.embeddings import Embeddings
+from magic_context.search.index import Item
+from magic_context.store.database import db
+from magic_context.transcript.message import Json
+
+log = logging.getLogger(__name__)
+
+QUIET, LONGEST_DELAY = 2.0, 30.0  # seconds
+_READ_MESSAGES, _READ_CHARACTERS = 200, 200_000
+_WRITE_TERMS = 6000  # in one transaction, which then takes a few milliseconds
+_ROW_TERMS = 40  # what a row costs, beside its terms
+
+# A fork's copy is left out while an earlier one exists: it is found through that.
+_NEXT = """SELECT message.id, project, time, CASE WHEN inherited AND EXISTS (
+        SELECT 1 FROM message twin JOIN session other ON other.id = twin.session_id
+        WHERE twin.chain = message.chain AND twin.id < message.id AND other.project = session.project
+    ) THEN NULL ELSE body END
+    FROM message JOIN session ON session.id = message.session_id WHERE message.id > ? ORDER BY message.id LIMIT ?"""
+
+
+def _read() -> tuple[int, dict[str, list[Item]]]:
+    """The id of the last message read, or 0 if there are no more, and their passages by project."""
+    last, size, found = 0, 0, defaultdict(list)
+    with contextlib.closing(db.execute_sql(_NEXT, (index.state().message, _READ_MESSAGES))) as rows:
+        for last, project, time, body in rows:
+            for piece, passage in enumerate(passages.cut(passages.readable(body) if body else [])):
+                found[project].append(Item(last, piece, time, passages.profile(passage)))
+                size += len(passage.text)
+            if size > _READ_CHARACTERS:
+                break
+    return last, found
+
+
+def _batches(items: list[Item]) -> list[list[Item]]:
+    totals = itertools.accumulate(item.profile.length + _ROW_TERMS for item in items)
+    return [list(batch) for _, batch in itertools.groupby(items, lambda _: next(totals) // _WRITE_TERMS)]
+
+
+def _backlog() -> int:
+    return int(db.execute_sql("SELECT count(*) FROM message WHERE id > ?", (index.state().message,)).fetchone()[0])
 
 
 class Indexer(Service):
-    pass
+    def __init__(self, daemon: Daemon) -> None:
+        super().__init__(daemon)
+        self._working = asyncio.Lock()
+
+    async def run(self) -> None:
+        self.daemon.get(Embeddings)
+        while True:
+            seen = self.daemon.versions["messages"]
+            try:
+                await self.catch_up()
+            except peewee.DatabaseError:
+                log.exception("indexing failed; it resumes with the next message")
+            await self.daemon.wait("messages", seen)
+            await self._lull()
+
+    async def _lull(self) -> None:
+        """Stay out of the way of a tool loop."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(LONGEST_DELAY):
+                while True:
+                    await asyncio.wait_for(self.daemon.wait("messages", self.daemon.versions["messages"]), QUIET)
+
+    async def catch_up(self) -> None:
+        """Return once every stored message is searchable. An interruption costs nothing: shelving twice is harmless."""
+        store = self.daemon.store
+        async with self._working:
+            while True:
+                last, found = await store.read(_read)
+                if not last:
+                    return
+                for project, items in found.items():
+                    for batch in _batches(items):
+                        await store.write(index.shelve, project, "message", batch)
+                await store.write(lambda last: index.set_state(message=last), last)
+                self.daemon.get(Embeddings).wake()
+
+    async def status(self) -> Json:
+        return {"unindexed_messages": await self.daemon.store.read(_backlog)}

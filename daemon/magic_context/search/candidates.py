@@ -1,0 +1,130 @@
+"""Picks the few hundred passages that are worth scoring. Everything here runs on a reader thread."""
+
+import functools
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from magic_context.search import passages, ranking
+from magic_context.search.dates import DAY, Period
+from magic_context.search.hits import Document
+from magic_context.search.passages import Passage, Profile
+from magic_context.search.query import MAX_TERMS, Query
+from magic_context.search.ranking import Candidate
+from magic_context.search.vectors import Meaning
+from magic_context.store.database import db
+from magic_context.store.tables.search import ShelfRow
+from magic_context.tools.base import Sight
+
+_SEEDS = 150  # best keyword matches taken from each shelf
+_WIDENED = 50  # how many of the best bring their neighbours
+_SCANNED = 4000  # matches that FTS5 has to score; terms too common to fit only reorder what the rarer ones find
+_MATCHING = "FROM passage_terms WHERE passage_terms MATCH ? AND rowid BETWEEN ? AND ?"
+_LISTED = "(SELECT value FROM json_each(?))"
+
+
+class Pool(NamedTuple):
+    candidates: list[Candidate]
+    weights: list[float]  # of the query's terms
+    mean_length: float
+
+
+def _column(sql: str, *values: Any) -> list[int]:
+    return [row[0] for row in db.execute_sql(sql, values)]
+
+
+def in_view(sight: Sight | None) -> dict[int, int]:
+    """The passages that the agent sees, with their messages. By chain, as a fork's are filed under its parent."""
+    sql = f"""SELECT passage.id, twin.id FROM message own JOIN message twin ON twin.chain = own.chain
+        JOIN passage ON passage.message_id = twin.id WHERE own.session_id = ? AND own.ordinal IN {_LISTED}"""
+    return dict(db.execute_sql(sql, (sight.session, json.dumps(list(sight.messages))))) if sight else {}
+
+
+def _expression(query: Query, counts: list[int]) -> str:
+    present = sorted((count, term.fts) for term, count in zip(query.terms, counts, strict=True) if count)[:MAX_TERMS]
+    rare: list[str] = []
+    scanned = 0
+    for count, term in present:
+        if rare and scanned + count > _SCANNED:
+            break
+        rare.append(term)
+        scanned += count
+    common = [term for _, term in present[len(rare) :]]
+    if rare and query.phrase and all(counts):
+        rare.append(f'"{query.phrase}"')
+    found = " OR ".join(rare)
+    return f"({found}) AND ({found} OR {' OR '.join(common)})" if common else found
+
+
+def _within(period: Period, after: float) -> str:
+    return " OR ".join(f"time BETWEEN {start} AND {end + after}" for start, end in period.spans)
+
+
+def _seeds(query: Query, shelf: ShelfRow, counts: list[int], skipped: str, wanted: int) -> list[list[int]]:
+    """Lists of passage ids, each best first."""
+    lists = []
+    if expression := _expression(query, counts):
+        best = f"SELECT rowid {_MATCHING} AND rowid NOT IN {_LISTED} {{}} ORDER BY bm25(passage_terms), -rowid LIMIT ?"
+        lists.append(_column(best.format(""), expression, *shelf.span, skipped, wanted))
+        if query.period and len(lists[0]) == wanted:
+            dated = f"AND (SELECT {_within(query.period, 7 * DAY)} FROM passage WHERE id = passage_terms.rowid)"
+            lists.append(_column(best.format(dated), expression, *shelf.span, skipped, _WIDENED))
+    if query.period and all(term.weight < 1 for term in query.terms):
+        sql = f"""SELECT id FROM passage WHERE id BETWEEN ? AND ? AND voice IN ('user', 'record')
+            AND ({_within(query.period, 0)}) AND id NOT IN {_LISTED} ORDER BY length DESC LIMIT ?"""
+        lists.append(_column(sql, *shelf.span, skipped, _WIDENED))
+    return lists
+
+
+def _neighbours(seeds: Iterable[int]) -> list[int]:
+    sql = f"""SELECT near.id FROM passage seed JOIN passage near ON near.session = seed.session
+        AND near.ordinal BETWEEN seed.ordinal - ?2 AND seed.ordinal + ?2 AND near.piece = 0
+        WHERE seed.id IN {_LISTED.replace("?", "?1")} AND seed.session"""
+    return _column(sql, json.dumps(list(seeds)), max(ranking.LENDS))
+
+
+def _load(ids: Iterable[int], seen: set[int]) -> dict[int, Candidate]:
+    sql = f"""SELECT id, time, message_id, git_commit_id, piece, session, ordinal,
+        voice, label, specific, dated, length, terms
+        FROM passage CROSS JOIN passage_terms ON passage_terms.rowid = id WHERE id IN {_LISTED}"""
+    found = {}
+    for row in db.execute_sql(sql, (json.dumps(list(ids)),)):
+        origin = ("message", row[2]) if row[2] else ("git_commit", row[3])
+        found[row[0]] = Candidate(Profile._make(row[7:]), row[1], origin, row[4], row[5], row[6], row[0] in seen)
+    return found
+
+
+@functools.lru_cache(20_000)
+def _profiles(text: str) -> list[Profile]:
+    return [passages.profile(passage) for passage in passages.cut([Passage("record", text)])]
+
+
+def gather(
+    query: Query,
+    shelves: Sequence[ShelfRow],
+    documents: Sequence[Document],
+    seen: set[int],
+    meaning: Meaning | None,
+    limit: int,
+) -> Pool:
+    saved = [
+        Candidate(profile, document.time, document, piece)
+        for document in documents
+        for piece, profile in enumerate(_profiles(document.text))
+    ]
+    frequencies = [sum(term.start in candidate.profile.terms for candidate in saved) for term in query.terms]
+    lists = []
+    for shelf in shelves:
+        counts = [_column(f"SELECT count(*) {_MATCHING}", term.fts, *shelf.span)[0] for term in query.terms]
+        frequencies = [sum(pair) for pair in zip(frequencies, counts, strict=True)]
+        lists += _seeds(query, shelf, counts, json.dumps(list(seen)), max(_SEEDS, 3 * limit))
+        if meaning:
+            lists.append(meaning.nearest(shelf, seen, max(_WIDENED, limit)))
+    widened = _neighbours(seed for seeds in lists for seed in seeds[:_WIDENED])
+    stored = _load(set(widened).union(*lists), seen)
+    if meaning:
+        meaning.measure(shelves, stored, saved)
+    total = len(saved) + sum(shelf.passages for shelf in shelves)
+    length = sum(candidate.profile.length for candidate in saved) + sum(shelf.length for shelf in shelves)
+    weights = ranking.term_weights(query, frequencies, total)
+    return Pool([*stored.values(), *saved], weights, max(length / max(total, 1), 1))

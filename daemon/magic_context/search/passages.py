@@ -1,0 +1,116 @@
+"""What is searchable in a message, and how a text is cut into passages."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from magic_context.search import terms
+from magic_context.search.english import TIME_WORDS
+from magic_context.transcript.activity import arguments
+from magic_context.transcript.message import Message, Part
+from magic_context.transcript.text import clean
+
+Voice = Literal["user", "assistant", "call", "result", "record"]  # a record is a commit or a document
+
+SIZE = 1200  # characters; about what a small embedding model reads
+_OVERLAP = 80  # so that a phrase is whole in at least one passage
+# Their results repeat what is stored elsewhere, and their arguments repeat the query. Hosts may add a prefix.
+_RECALL_TOOL = re.compile(r"(?:ctx_(?:search|expand|reduce|memory|note)|get_context)$")
+_LABEL = re.compile(r"\s*(?:\[[^\]\n]{1,40}\]\s*)?([^\s:][^:\n]{0,30}):\s")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+_SPECIFIC = re.compile(r"""[a-z] ?[A-Z][a-z]|[\d"“`/_]""")
+_message = msgspec.json.Decoder(Message)
+ASKED = "?"
+
+
+class Passage(NamedTuple):
+    voice: Voice
+    text: str
+    tool: str = ""
+    start: int = 0  # where it begins in its part
+
+
+class Profile(NamedTuple):
+    """All that the ranker knows of a passage's text."""
+
+    voice: Voice
+    label: str  # terms of the tool it came from, or of the heading it gives itself: `TypeError: …`, `Ana: …`
+    specific: bool  # it holds a name, a number, a quotation or code
+    dated: bool  # it says when
+    length: int  # in terms
+    terms: str  # those of its statements; then, if it asks anything, ASKED and those of its questions
+
+
+def profile(passage: Passage) -> Profile:
+    text, asked = passage.text, ""
+    heading = None if passage.start else _LABEL.match(text)
+    label = terms.of(f"{passage.tool} {heading[1]}" if heading and len(heading[1].split()) <= 3 else passage.tool)
+    spoken = passage.voice in ("user", "assistant")
+    if spoken and ("?" in text or "？" in text):
+        sentences = _SENTENCE_END.split(text)
+        asked = ASKED + terms.of(" ".join(line for line in sentences if line.endswith(("?", "？"))))
+        text = " ".join(line for line in sentences if not line.endswith(("?", "？")))
+    found = terms.of(text) + asked
+    dated = spoken and not TIME_WORDS.isdisjoint(found.split())
+    return Profile(passage.voice, label, bool(_SPECIFIC.search(passage.text)), dated, found.count(" ") - 1, found)
+
+
+def _flatten(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _flatten(item)
+    elif value is not None:
+        yield str(value)
+
+
+def _call_text(call: Part) -> str:
+    # Decoded, since in JSON a line break would glue an n to the next word.
+    values = arguments(call)
+    return clean(f"{call.tool} " + ("\n".join(_flatten(values)) if values else call.text))
+
+
+def readable(body: str) -> list[Passage]:
+    """The parts of a stored message that are searched, each whole."""
+    message = _message.decode(body)
+    if message.role in ("summary", "system"):
+        return []
+    found = []
+    for part in message.parts:
+        if part.kind == "text":
+            found.append(Passage("assistant" if message.role == "assistant" else "user", part.text))
+        elif part.kind == "call" and not _RECALL_TOOL.search(part.tool):
+            found.append(Passage("call", _call_text(part), part.tool))
+        elif part.kind == "result" and not _RECALL_TOOL.search(part.tool):
+            found.append(Passage("result", part.text, part.tool))
+    return [part for part in found if part.text.strip()]
+
+
+def _boundary(text: str, low: int, high: int) -> int:
+    for separator in ("\n", ". ", " ", ","):
+        if (at := text.rfind(separator, low, high)) >= 0:
+            return at + len(separator)
+    return high
+
+
+def cut(parts: list[Passage]) -> Iterator[Passage]:
+    for part in parts:
+        text, start = part.text, 0
+        while len(text) - start > SIZE:
+            end = _boundary(text, start + SIZE // 2, start + SIZE)
+            yield part._replace(text=text[start:end], start=start)
+            start = _boundary(text, end - 2 * _OVERLAP, end - _OVERLAP)
+        yield part._replace(text=text[start:], start=start)
+
+
+def locate(parts: list[Passage], piece: int) -> tuple[int, int]:
+    """Where a passage lies in the parts' texts joined by line breaks."""
+    offset = 0
+    for part in parts:
+        for passage in cut([part]):
+            if not piece:
+                return offset + passage.start, offset + passage.start + len(passage.text)
+            piece -= 1
+        offset += len(part.text) + 1
+    return 0, offset - 1

@@ -1,0 +1,91 @@
+"""Reads a query. Nothing in it is syntax: it is words, and perhaps a date."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from magic_context.search import dates, terms
+from magic_context.search.english import FRAMING_WORDS, STOP_WORDS
+from magic_context.transcript.text import clean
+
+_CHARACTERS = 4000
+MAX_TERMS = 64
+_FRAMING = 0.3
+_PREFIX = 4  # shorter words begin too many others
+_WHEN = re.compile(r"\W*(?:when|since when|how long|(?:what|which) (?:year|month|day|date))\b", re.IGNORECASE)
+# Only the past: "how do I…" and "can you…" say nothing of who spoke.
+_SPEAKERS = (
+    ("user", re.compile(r"\b(?:(?:did|have|was) I|I (?:said|told|asked|mentioned)|my|the user)\b", re.IGNORECASE)),
+    ("assistant", re.compile(r"\b(?:(?:did|have) you|you (?:\w+ed|said|told|gave|wrote|found))\b", re.IGNORECASE)),
+)
+
+
+class Term(NamedTuple):
+    exact: str  # as it stands in a passage's terms, with its spaces
+    start: str  # the same, without the last space if it may also be the start of a longer word
+    weight: float
+
+    @property
+    def fts(self) -> str:
+        return f'"{self.exact}"' + ("*" if self.start != self.exact else "")
+
+
+class Query(NamedTuple):
+    text: str
+    terms: list[Term]
+    phrase: str  # all of its words in order, if it has several
+    pairs: list[tuple[int, int, str, str]]  # consecutive terms: their indexes, them alone, them as the query has them
+    period: dates.Period | None
+    when: bool  # it asks for a time
+    speaker: str  # user or assistant, if it asks what one of them said
+
+
+def _units(word: str, following: str, preceding: str) -> Iterator[str]:
+    if not terms.unspaced(word):
+        yield from terms.parts(word)
+    elif terms.unspaced(following):
+        yield f"{word} {following}"  # without a dictionary, pairs of characters stand in for words
+    elif not terms.unspaced(preceding):
+        yield word
+
+
+def parse(text: str, now: float) -> Query:
+    text = clean(text.strip()[:_CHARACTERS])
+    period = dates.period(text, now)
+    units: list[str] = []
+    compounds: list[str] = []
+    for chunk in re.split(r"[\s、。，！？]+", text.replace(period.words, " ") if period else text):
+        words = ["", *terms.words(chunk), ""]
+        for at in range(1, len(words) - 1):
+            units += _units(words[at], words[at + 1], words[at - 1])
+            compounds += terms.compounds(terms.parts(words[at]))[:1]
+    stems = list(map(terms.stem, units))
+    places = [at for at, unit in enumerate(units) if unit not in STOP_WORDS]
+    if not places and not period:
+        places = list(range(len(units)))
+    weights = {stems[at]: _FRAMING if units[at] in FRAMING_WORDS else 1.0 for at in places} | dict.fromkeys(
+        compounds, 1.0
+    )
+    if period:  # it may also be written in the text, as in a log
+        weights[terms.in_order(period.words).strip()] = _FRAMING
+    index = {stem: at for at, stem in enumerate(weights)}
+    pairs = [
+        (index[stems[a]], index[stems[b]], f" {stems[a]} {stems[b]} ", f" {' '.join(stems[a : b + 1])} ")
+        for a, b in itertools.pairwise(places)
+    ]
+    speakers = [speaker for speaker, pattern in _SPEAKERS if pattern.search(text)]
+    return Query(
+        text,
+        [_term(stem, weight) for stem, weight in weights.items()],
+        terms.in_order(text) if 1 < len(units) <= MAX_TERMS else "",
+        list(dict.fromkeys(pairs)),
+        period,
+        bool(_WHEN.match(text)),
+        speakers[0] if len(speakers) == 1 else "",
+    )
+
+
+def _term(stem: str, weight: float) -> Term:
+    opens = len(stem) >= (7 if stem.isdigit() else _PREFIX)  # a number is not the start of another, unless a hash
+    return Term(f" {stem} ", f" {stem}" if opens else f" {stem} ", weight)

@@ -1,0 +1,112 @@
+"""The search index. All of it can be rebuilt from the messages and the repositories."""
+
+from peewee import AutoField, BlobField, BooleanField, FloatField, ForeignKeyField, IntegerField, TextField
+
+from magic_context.store.database import Table
+from magic_context.store.tables.sessions import MessageRow
+
+SHELF_BITS = 40
+
+
+class ShelfRow(Table):
+    """One project's messages, or its commits. Its passages have a range of ids, which FTS5 can seek to."""
+
+    id = AutoField()
+    project = TextField()
+    source = TextField()  # message or git_commit
+    issued = IntegerField(default=0)  # how many ids it has handed out; none is used twice
+    passages = IntegerField(default=0)
+    length = IntegerField(default=0)  # of all its passages
+    embedded = IntegerField(default=0)  # id of the last passage that the embedding model has seen
+
+    class Meta:
+        table_name = "shelf"
+        indexes = ((("project", "source"), True),)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.id << SHELF_BITS, (self.id + 1 << SHELF_BITS) - 1
+
+
+class CommitRow(Table):
+    id = AutoField()
+    project = TextField()
+    hash = TextField()
+    author = TextField()
+    text = TextField()  # the message, then the files that it changed
+
+    class Meta:
+        table_name = "git_commit"
+        indexes = ((("project", "hash"), True),)
+
+
+class PassageRow(Table):
+    """A stretch of a message or commit. Its terms are in `passage_terms`, under the same id."""
+
+    id = IntegerField(primary_key=True)
+    message = ForeignKeyField(MessageRow, null=True, on_delete="CASCADE", index=False)
+    git_commit = ForeignKeyField(CommitRow, null=True, on_delete="CASCADE")
+    session = IntegerField()  # with `ordinal`, a copy from the message; both are 0 for a commit
+    ordinal = IntegerField()
+    piece = IntegerField()  # its place among the passages of that message or commit
+    time = FloatField()
+    voice = TextField()  # from here on, see search.passages.Profile
+    label = TextField()
+    specific = BooleanField()
+    dated = BooleanField()
+    length = IntegerField()
+
+    class Meta:
+        table_name = "passage"
+        indexes = ((("message", "piece"), True), (("session", "ordinal", "piece"), False))
+
+
+class VectorRow(Table):
+    passage = ForeignKeyField(PassageRow, primary_key=True, on_delete="CASCADE")
+    sketch = BlobField()
+    vector = BlobField()
+
+    class Meta:
+        table_name = "vector"
+
+
+class DocumentVectorRow(Table):
+    digest = BlobField(primary_key=True)  # of the text of a memory, fact, note or primer
+    vector = BlobField()
+
+    class Meta:
+        table_name = "document_vector"
+
+
+class IndexStateRow(Table):
+    """The only row."""
+
+    id = IntegerField(primary_key=True)
+    message = IntegerField(default=0)  # id of the last message that was indexed
+    model = TextField(default="")  # what made the vectors
+
+    class Meta:
+        table_name = "index_state"
+
+
+SQL = (
+    # Terms arrive folded, stemmed and spaced, so FTS5 has only to split them.
+    "CREATE VIRTUAL TABLE IF NOT EXISTS passage_terms USING fts5(terms, tokenize=\"ascii tokenchars '+#'\")",
+    f"""CREATE TRIGGER IF NOT EXISTS passage_deleted AFTER DELETE ON passage BEGIN
+        DELETE FROM passage_terms WHERE rowid = old.id;
+        UPDATE shelf SET passages = passages - 1, length = length - old.length WHERE id = old.id >> {SHELF_BITS};
+    END""",
+    # A fork's copy of a message is not indexed, so it takes over the passages of an original that is deleted.
+    f"""CREATE TRIGGER IF NOT EXISTS passage_inherited BEFORE DELETE ON message BEGIN
+        UPDATE OR IGNORE passage SET message_id = heir.id, session = heir.session_id, ordinal = heir.ordinal
+        FROM (
+            SELECT copy.id, copy.session_id, copy.ordinal FROM message copy
+            JOIN session ON session.id = copy.session_id
+            JOIN passage own ON own.message_id = old.id AND own.piece = 0
+            JOIN shelf ON shelf.id = own.id >> {SHELF_BITS} AND shelf.project = session.project
+            WHERE copy.chain = old.chain AND copy.inherited AND copy.session_id != old.session_id
+            ORDER BY copy.id LIMIT 1
+        ) heir
+        WHERE passage.message_id = old.id;
+    END""",
+)

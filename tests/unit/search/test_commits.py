@@ -1,0 +1,57 @@
+import shutil
+import subprocess
+
+import pytest
+
+from magic_context.store.tables.search import CommitRow
+
+
+@pytest.fixture
+def git(project):
+    def git(*arguments):
+        identity = ["-c", "user.name=Tester", "-c", "user.email=tester@example.com"]
+        return subprocess.check_output(["git", "-C", project, *identity, *arguments], text=True).strip()
+
+    git("init", "-q")
+    git("commit", "-qm", "Start", "--allow-empty")
+    return git
+
+
+async def test_a_commit_is_found_by_its_message_its_files_and_its_hash(history, git, project):
+    (project / "größe.py").touch()
+    git("add", ".")
+    git("commit", "-qm", "Halve the chunk size\n\nLarge ones timed out.")
+    head = git("rev-parse", "HEAD")
+    for query in ("chunk timed out", "grosse.py", head):
+        (hit,) = await history.hits(query)
+        assert (hit.source, hit.id, hit.detail) == ("git_commit", head, "Tester")
+    assert hit.text == "Halve the chunk size\n\nLarge ones timed out.\n\nFiles: größe.py"
+    assert await history.hits("chunk", sources=["message"]) == []
+
+
+async def test_new_and_rewritten_history_is_followed_without_reading_it_all_again(history, git, daemon):
+    git("commit", "-qm", "Add a zebra", "--allow-empty")
+    assert await history.texts("zebra giraffe") == ["Add a zebra"]
+    git("commit", "-qm", "Add a giraffe", "--allow-empty", "--amend")
+    git("reflog", "expire", "--expire=now", "--all")
+    git("gc", "-q", "--prune=now")
+    assert await history.texts("zebra giraffe") == ["Add a giraffe"]
+    assert await daemon.store.read(lambda: CommitRow.get(text="Start").id) == 1
+
+
+async def test_only_the_newest_are_kept(history, git, configure):
+    git("commit", "-qm", "Add a zebra", "--allow-empty")
+    configure(memory={"git_commit_indexing": {"max_commits": 1}})
+    assert await history.texts("start zebra") == ["Add a zebra"]
+
+
+async def test_switched_off_it_stores_and_finds_nothing(history, git, configure, daemon):
+    configure(memory={"git_commit_indexing": {"enabled": False}})
+    assert await history.hits("start") == []
+    assert await daemon.store.read(CommitRow.select().count) == 0
+
+
+async def test_a_repository_that_has_gone_does_not_fail_the_search(history, git, project):
+    await history.search("start")
+    shutil.rmtree(project / ".git")
+    assert await history.texts("start") == ["Start"]

@@ -26,14 +26,18 @@ class Completion(msgspec.Struct):
     truncated: bool = False  # it stopped at max_tokens
 
 
+@dataclass(eq=False)
 class Miss(Exception):
     """An attempt that gave no answer."""
 
-    def __init__(self, why: str, *, passing: bool = False, wait: float | None = None, billed: bool = False) -> None:
-        super().__init__(why)
-        self.passing = passing or wait is not None  # the same request may work in a moment
-        self.wait = wait
-        self.billed = billed  # the provider may have read the prompt
+    why: str
+    passing: bool = False  # the same request may work in a moment
+    wait: float | None = None  # the provider's hint, in seconds
+    billed: bool = False  # the provider may have read the prompt
+    left: bool = False  # the host went away
+
+    def __str__(self) -> str:
+        return self.why
 
 
 def hint_in_headers(headers: Mapping[str, str], now: float) -> float | None:

@@ -19,11 +19,11 @@ from magic_context.transcript import tokens
 from magic_context.transcript.message import Json
 from magic_context.transcript.text import clean, shorten
 
-__all__ = ["Completion", "Failed", "SideCall", "SideCalls", "Unavailable"]
+__all__ = ["Completion", "Failed", "Interrupted", "SideCall", "SideCalls", "Unavailable"]
 
 log = logging.getLogger(__name__)
 
-NO_MODEL = "No model is at hand. Open a host, or set side_calls.endpoint in your own magic-context.jsonc."
+_NO_MODEL = "No model is at hand. Open {}, or set side_calls.endpoint in your own magic-context.jsonc."
 _ROUNDS = 3
 _MARGIN = 1.25  # a provider may count more tokens in a prompt than we do
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
@@ -40,6 +40,14 @@ class Unavailable(UserError):
 
 class Failed(UserError):
     """Every model that was tried failed or timed out."""
+
+
+class Interrupted(Failed):
+    """No model is at fault: the host left, or the provider asked us to wait."""
+
+    def __init__(self, why: str, until: float | None) -> None:
+        super().__init__(why)
+        self.until = until
 
 
 @dataclass(frozen=True)
@@ -91,7 +99,7 @@ class SideCalls(Service):
     async def complete(self, call: SideCall) -> Completion:
         routes = self._routes(call)
         if not routes:
-            raise Unavailable(NO_MODEL)
+            raise Unavailable(_NO_MODEL.format(call.host or "a host"))
         size = await asyncio.to_thread(tokens.estimate, call.system + call.prompt)
         misses: dict[_Route, Miss] = {}
         patience = call.patience
@@ -110,10 +118,16 @@ class SideCalls(Service):
             patience -= pause
             await asyncio.sleep(pause)
         if misses:
-            raise Failed(" ".join(f"Asking {route} failed: {miss}" for route, miss in misses.items()))
+            raise self._failure(misses)
         soonest = min(routes, key=self._rest)
         why = f"Asking {soonest} is put off after a failure: {self._backoffs[soonest].why}"
         raise Unavailable(why, self.daemon.clock() + self._rest(soonest))
+
+    def _failure(self, misses: dict[_Route, Miss]) -> Failed:
+        why = " ".join(f"Asking {route} failed: {miss}" for route, miss in misses.items())
+        if waits := [self._rest(route) for route, miss in misses.items() if miss.wait is not None]:
+            return Interrupted(why, self.daemon.clock() + min(waits))
+        return Interrupted(why, None) if any(miss.left for miss in misses.values()) else Failed(why)
 
     def _rest(self, route: _Route) -> float:
         return self._backoffs[route].remaining(self.daemon.clock()) if route in self._backoffs else 0
@@ -190,9 +204,10 @@ class SideCalls(Service):
         except TimeoutError as error:
             raise Miss(f"It did not answer within {call.timeout:g} s.", billed=True) from error
         except ConnectionError as error:
-            raise Miss("The host left.", billed=True) from error
+            raise Miss("The host left.", billed=True, left=True) from error
         except msgspec.ValidationError as error:
             raise Miss(f"The host's answer is malformed: {error}.", billed=True) from error
         except UserError as error:
             said = shorten(clean(str(error)), 300)
-            raise Miss(said, passing=bool(_PASSING.search(said)), wait=hint_in_text(said)) from error
+            wait = hint_in_text(said)
+            raise Miss(said, passing=wait is not None or bool(_PASSING.search(said)), wait=wait) from error

@@ -67,6 +67,7 @@ class CheckRow(Table):
     """A smart note's compiled condition, and how it last came out."""
 
     note = ForeignKeyField(NoteRow, primary_key=True, on_delete="CASCADE")
+    note_id: int
     condition = TextField()  # the wording that this row is about
     since = FloatField()  # when it was written; "new" and "changed" count from here
     check = JSONField(null=True)  # dreamer.checks.language.Check

@@ -1,0 +1,47 @@
+"""What a check is given, and the ways in which it can end."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import msgspec
+
+from magic_context.config.background import Dreamer
+from magic_context.dreamer.checks.language import Single
+from magic_context.errors import UserError
+from magic_context.transcript.message import Json
+
+
+class Outcome(NamedTuple):
+    met: bool
+    evidence: str  # the agent reads this, so it quotes no prose from outside
+
+
+class Uncheckable(UserError):
+    """Trying again will not help. Any other UserError may pass."""
+
+
+class Limited(UserError):
+    def __init__(self, why: str, until: float) -> None:
+        super().__init__(why)
+        self.until = until
+
+
+@dataclass(frozen=True)
+class Look:
+    root: str
+    now: float
+    since: float  # when the condition was written
+    settings: Dreamer
+    baselines: Json
+
+    def first(self, check: Single, value: Any) -> Any:
+        """The value that this check saw the first time."""
+        return self.baselines.setdefault(msgspec.json.encode(check).decode(), value)
+
+    def knows(self, check: Single) -> bool:
+        return msgspec.json.encode(check).decode() in self.baselines
+
+
+def search(where: str, content: str, text: str, state: str) -> Outcome:
+    found = " ".join(text.casefold().split()) in " ".join(content.casefold().split())
+    return Outcome(found == (state == "contains"), f'{where} {"contains" if found else "does not contain"} "{text}"')

@@ -1,0 +1,185 @@
+"""The record of runs, and what a user can do with one. These functions run in the store."""
+
+from typing import Literal, cast
+
+from msgspec import Struct
+from peewee import fn
+
+from magic_context.dreamer import edits, links
+from magic_context.errors import UserError
+from magic_context.memory import versions, visibility
+from magic_context.memory.versions import Stamp
+from magic_context.store.tables.dreamer import RunRow
+from magic_context.store.tables.memory import MemoryRow, VersionRow
+from magic_context.store.tables.sessions import ProjectRow
+from magic_context.store.tables.spending import SideCallRow
+
+Status = Literal["due", "running", "waiting", "asks", "done", "failed", "rejected", "undone"]
+QUEUED = ("due", "running", "waiting")
+
+
+class Change(Struct):
+    kind: str  # memory, note or primer
+    item: int | None  # None for one that is yet to be added
+    action: str
+    reason: str
+    before: str
+    after: str
+
+
+class Run(Struct):
+    id: int | None  # None if it found nothing worth a record
+    task: str
+    project: str
+    root: str
+    status: Status
+    detail: str
+    manual: bool
+    started: float
+    updated: float
+    tokens: int
+    changed: int
+    changes: list[Change] = []
+    held: list[Change] = []  # what it asks about
+
+
+def tokens(run: int) -> int:
+    used = fn.SUM(SideCallRow.input + SideCallRow.output + SideCallRow.reserved)
+    return SideCallRow.select(used).where(SideCallRow.run == run).scalar() or 0
+
+
+def get(number: int) -> RunRow:
+    run: RunRow | None = RunRow.get_or_none(RunRow.id == number) if 0 < number <= visibility.MAX_ID else None
+    if run is None:
+        raise UserError(f"There is no run {number}. `magic-context dream runs` lists them.")
+    return run
+
+
+def _latest(task: str, project: str) -> list[RunRow]:
+    query = RunRow.select().where(RunRow.task == task, RunRow.project == project)
+    return list(query.order_by(RunRow.id.desc()).limit(2))
+
+
+def _traceless(run: RunRow) -> bool:
+    return not tokens(run.id) and not versions.made_by(run.id)
+
+
+def enqueue(task: str, project: str, now: float, manual: bool) -> RunRow:
+    """A task has one open run in a project, so ticks that pile up behind it come to one."""
+    run = next(iter(_latest(task, project)), None)
+    if run and run.status == "asks":
+        return run
+    if not run or not (run.status in QUEUED or (run.status == "failed" and _traceless(run))):
+        run = RunRow(task=task, project=project, started=now)
+    run.status, run.updated, run.manual = "due", now, manual
+    run.save()
+    return run
+
+
+def mark(number: int, status: Status, detail: str, now: float, retry: float | None = None) -> Run:
+    run = get(number)
+    if run.status != "asks":
+        run.status, run.detail, run.updated, run.retry = status, detail, now, retry
+        run.save()
+    result = view(run, full=True)
+    # Checks come round every few minutes. A run that did nothing is kept only to show that a failure is over.
+    mends = any(other.status == "failed" for other in _latest(run.task, run.project))
+    if run.status == "done" and _traceless(run) and not mends:
+        run.delete_instance()
+        result.id = None
+    return result
+
+
+def queued() -> list[RunRow]:
+    return list(RunRow.select().where(RunRow.status.in_(QUEUED)).order_by(RunRow.id))
+
+
+def unfinished() -> list[RunRow]:
+    """The last run of each task in each project, where it has not ended well."""
+    last = RunRow.select(fn.MAX(RunRow.id)).group_by(RunRow.task, RunRow.project)
+    query = RunRow.select().where(RunRow.id.in_(last), RunRow.status.in_((*QUEUED, "asks", "failed")))
+    return list(query.order_by(RunRow.id.desc()))
+
+
+def _change(version: VersionRow) -> Change:
+    earlier = VersionRow.get_or_none(kind=version.kind, item=version.item, number=version.number - 1)
+    old, new = earlier.state if earlier else {}, version.state
+    before, after = (state.get("content") or state.get("answer", "") for state in (old, new))
+    if not old:
+        action = "added"
+    elif new["status"] != old["status"]:
+        action = f"merged into #{new['replaced_by']}" if new["status"] == "replaced" else new["status"]
+    elif before != after:
+        action = "reworded"
+    else:
+        action = ", ".join(f"{name} {old.get(name)} → {new[name]}" for name in new if old.get(name) != new[name])
+    return Change(version.kind, version.item, action, version.reason, before, after)
+
+
+def _proposed(edit: edits.Edit) -> list[Change]:
+    rows = MemoryRow.select().where(MemoryRow.id.in_(list(edit.targets)))
+    found = [Change("memory", row.id, edit.action, edit.reason, row.content, edit.content or row.content) for row in rows]
+    return found or [Change("memory", None, edit.action, edit.reason, "", edit.content or "")]
+
+
+def view(run: RunRow, full: bool = False) -> Run:
+    made, project = versions.made_by(run.id), ProjectRow.get_or_none(ProjectRow.id == run.project)
+    return Run(
+        id=run.id,
+        task=run.task,
+        project=run.project,
+        root=project.root if project else "",
+        status=cast(Status, run.status),
+        detail=run.detail,
+        manual=run.manual,
+        started=run.started,
+        updated=run.updated,
+        tokens=tokens(run.id),
+        changed=len(made),
+        changes=[_change(version) for version in made if full],
+        held=[change for edit in edits.held(run) if full for change in _proposed(edit)],
+    )
+
+
+def show(number: int) -> Run:
+    return view(get(number), full=True)
+
+
+def listing(project: str | None, limit: int, offset: int) -> list[Run]:
+    query = RunRow.select().where(RunRow.project == project) if project else RunRow.select()
+    return [view(run) for run in query.order_by(RunRow.id.desc()).limit(limit).offset(offset)]
+
+
+def _keep(ids: list[int]) -> None:
+    for row in MemoryRow.select().where(MemoryRow.id.in_(ids), MemoryRow.status == "active"):
+        links.record("kept", row)
+
+
+def _close(run: RunRow, status: Status, detail: str, now: float) -> Run:
+    run.status, run.detail, run.held, run.updated = status, detail, [], now
+    run.save()
+    return view(run, full=True)
+
+
+def decide(number: int, approve: bool, now: float) -> Run:
+    run = get(number)
+    if run.status != "asks":
+        raise UserError(f"Run {number} is {run.status}, and asks nothing.")
+    held = edits.held(run)
+    if approve:
+        edits.apply(run, held, now)
+        return _close(run, "done", "You approved it.", now)
+    _keep([item for edit in held if edit.removes for item in edit.targets])
+    return _close(run, "rejected", "The memories that it would have archived are left alone from now on.", now)
+
+
+def undo(number: int, now: float) -> Run:
+    run = get(number)
+    if run.status == "running":
+        raise UserError(f"Run {number} is still running. Undo it when it has ended.")
+    if run.status == "undone" or not (made := versions.made_by(number)):
+        raise UserError(f"Run {number} {'is already undone' if run.status == 'undone' else 'changed nothing'}.")
+    reverted, left = versions.undo(number, Stamp("user", now, f"undo of run {number}"))
+    _keep([version.item for version in made if version.kind == "memory" and f"memory #{version.item}" in reverted])
+    detail = f"Reverted {', '.join(reverted) or 'nothing'}."
+    return _close(run, "undone", detail + (f" Changed since, and so left: {', '.join(left)}." if left else ""), now)

@@ -15,7 +15,7 @@ from magic_context.transcript.message import Json
 
 ROLE = """\
 You write the standing answer to a question that keeps coming up in a software project.
-Read the files that settle it, then call answer: at most 200 words, naming paths and symbols, stating only what you read.
+Read the files that settle it, then call answer: at most 200 words, with paths and symbols, and only what you read.
 If the question is about a passing moment, or the files cannot answer it, call done without answering."""
 
 

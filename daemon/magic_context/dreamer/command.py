@@ -11,6 +11,7 @@ from magic_context.dreamer.job import DISABLED, Job, Task
 from magic_context.dreamer.schedule import Dreamer
 from magic_context.dreamer.tasks import TASKS
 from magic_context.errors import UserError
+from magic_context.memory.where import Where, resolve
 from magic_context.projects import Project
 
 _ANSWER_WITHIN = 20  # a host's prompt is blocked until then
@@ -82,7 +83,7 @@ async def _run(daemon: Daemon, tasks: list[Task], project: Project, client: Clie
 
 
 async def ctx_dream(daemon: Daemon, client: Client, directory: str, arguments: str) -> str:
-    project = await included(daemon, directory)
+    project = await resolve(daemon, client, Where(directory=directory))
     words = arguments.lower().split()
     match words:
         case ["undo" | "approve" | "reject" | "show" as verb, number] if number.lstrip("#").isdecimal():
@@ -94,7 +95,9 @@ async def ctx_dream(daemon: Daemon, client: Client, directory: str, arguments: s
             return report.listing(msgspec.to_builtins(await daemon.store.read(runs.listing, project.id, 20, 0)))
     names = [word for word in words if word != "--dry-run"]
     if len(names) > 1 or (names and names[0] in ("undo", "approve", "reject", "show")):
-        raise UserError(f"Use {_COMMAND} [TASK] [--dry-run], {_COMMAND} runs, or {_COMMAND} show|undo|approve|reject RUN.")
+        raise UserError(
+            f"Use {_COMMAND} [TASK] [--dry-run], {_COMMAND} runs, or {_COMMAND} show|undo|approve|reject RUN."
+        )
     tasks = choose(daemon, names[0] if names else None)
     if names != words:
         return report.plans(msgspec.to_builtins(await plan(daemon, tasks, project)))

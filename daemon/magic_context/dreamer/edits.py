@@ -72,7 +72,9 @@ def _apply(project: str, edit: Edit, stamp: Stamp) -> MemoryRow | None:
         case "merge":
             return memories.merge(rows, edit.content or "", stamp, category=edit.category or "", **values)
         case "update":
-            return memories.edit(rows[0], stamp, content=edit.content, category=edit.category, importance=edit.importance)
+            return memories.edit(
+                rows[0], stamp, content=edit.content, category=edit.category, importance=edit.importance
+            )
         case "archive":
             for row in rows:
                 memories.archive(row, stamp)

@@ -9,6 +9,7 @@ from magic_context.dreamer import edits, links
 from magic_context.errors import UserError
 from magic_context.memory import versions, visibility
 from magic_context.memory.versions import Stamp
+from magic_context.models import spending
 from magic_context.store.tables.dreamer import RunRow
 from magic_context.store.tables.memory import MemoryRow, VersionRow
 from magic_context.store.tables.sessions import ProjectRow
@@ -44,8 +45,7 @@ class Run(Struct):
 
 
 def tokens(run: int) -> int:
-    used = fn.SUM(SideCallRow.input + SideCallRow.output + SideCallRow.reserved)
-    return SideCallRow.select(used).where(SideCallRow.run == run).scalar() or 0
+    return SideCallRow.select(spending.TOKENS).where(SideCallRow.run == run).scalar() or 0
 
 
 def get(number: int) -> RunRow:
@@ -118,7 +118,9 @@ def _change(version: VersionRow) -> Change:
 
 def _proposed(edit: edits.Edit) -> list[Change]:
     rows = MemoryRow.select().where(MemoryRow.id.in_(list(edit.targets)))
-    found = [Change("memory", row.id, edit.action, edit.reason, row.content, edit.content or row.content) for row in rows]
+    found = [
+        Change("memory", row.id, edit.action, edit.reason, row.content, edit.content or row.content) for row in rows
+    ]
     return found or [Change("memory", None, edit.action, edit.reason, "", edit.content or "")]
 
 

@@ -2,12 +2,11 @@
 
 import asyncio
 import contextlib
-import functools
 import logging
 import math
+import os
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from magic_context.config.settings import Switches
 from magic_context.daemon import Client, Daemon, Service, Topic
@@ -41,17 +40,17 @@ class Dreamer(Service):
         self._tried: dict[int, object] = {}  # the circumstances in which each waiting run last gave up
         self._expects_work = False
 
-    @property
-    def switches(self) -> Switches:
-        """Those of the host that started last. With none open, the file is all there is."""
+    def _follow_hosts(self) -> Switches:
+        """The switches of the host that started last. With none open, the file is all there is."""
         current = Switches.of(self.daemon.config.get())
         hosts = [client.switches for client in self.daemon.clients if client.initialized]
-        # Only a host that started after the last edit of the file has its switches.
-        self._started = None if not hosts else current if current in hosts[-1:] else self._started or hosts[-1]
+        # A host that merely reconnects presents older switches than the file's.
+        self._started = None if not hosts else current if hosts[-1] == current else self._started or hosts[-1]
         return self._started or current
 
     def tasks(self) -> list[Task]:
-        return [task for task in TASKS.values() if task.is_on(self.switches)]
+        switches = self._follow_hosts()
+        return [task for task in TASKS.values() if task.is_on(switches)]
 
     def keeps_alive(self) -> bool:
         return self._lock.locked() or self._expects_work
@@ -84,7 +83,7 @@ class Dreamer(Service):
             react()
 
     def _on_change(self) -> None:
-        self.tasks()  # takes note of a host's start, even if it has left again by the next turn
+        self._follow_hosts()  # now, since a host may have left again by the next turn
         self._stirred.set()
 
     def _on_message(self) -> None:
@@ -113,7 +112,7 @@ class Dreamer(Service):
         """Queue the task if its time has come, however often. Returns when it comes next."""
         now, schedule = self.daemon.clock(), task.schedule(self.daemon.config.get().dreamer)
         if not self._ticks:
-            self._ticks = await self.daemon.store.read(lambda: dict(TickRow.select().tuples()))
+            self._ticks = await self.daemon.store.read(lambda: {row.task: row.time for row in TickRow.select()})
         last = self._ticks.get(task.name)
         fresh = last is None or cron.was_set_back(last, now)
         if last is not None and not fresh and ((due := cron.following(schedule, last)) is None or due > now):
@@ -132,8 +131,9 @@ class Dreamer(Service):
     async def _project(self, project: str) -> Project | None:
         row = await self.daemon.store.read(ProjectRow.get_or_none, ProjectRow.id == project)
         # With its folder gone or unmounted, every file would seem deleted and every memory obsolete.
-        there = row and not self.daemon.config.excludes(row.root) and await asyncio.to_thread(Path(row.root).is_dir)
-        return Project(row.id, row.root) if there else None
+        if row and not self.daemon.config.excludes(row.root) and await asyncio.to_thread(os.path.isdir, row.root):
+            return Project(row.id, row.root)
+        return None
 
     async def _with_work(self, task: Task) -> list[Project]:
         found = [await self._project(name) for name in await self.daemon.store.read(lambda: list(task.projects()))]
@@ -166,15 +166,17 @@ class Dreamer(Service):
                 await asyncio.wait_for(self._hurried.wait(), pause)
 
     async def _perform(self, run: RunRow, project: Project | None, client: Client | None = None) -> runs.Run:
-        mark = functools.partial(self.daemon.store.write, runs.mark, run.id)
+        async def mark(status: runs.Status, detail: str = "", retry: float | None = None) -> runs.Run:
+            return await self.daemon.store.write(runs.mark, run.id, status, detail, self.daemon.clock(), retry)
+
         if project is None:
-            return await mark("done", "The project's folder is gone or excluded.", self.daemon.clock(), None)
+            return await mark("done", "The project's folder is gone or excluded.")
         job = Job(self.daemon, TASKS[run.task], project, run.id, bool(client), client)
         job.give_way = None if client else self._give_way
         circumstances = self._circumstances()
-        await mark("running", "", self.daemon.clock(), None)
+        await mark("running")
         status, detail, retry = await self._outcome(job)
-        result = await mark(status, " ".join([*job.remarks, detail]).strip(), self.daemon.clock(), retry)
+        result = await mark(status, " ".join([*job.remarks, detail]).strip(), retry)
         self._tried.pop(run.id, None)
         if result.status == "waiting":
             self._tried[run.id] = circumstances

@@ -66,7 +66,8 @@ def shown(text: str) -> str:
 
 async def _step(calls: list[tuple[str, Any]], tools: dict[str, WorkerTool]) -> tuple[list[str], bool, int]:
     """Returns the results, whether the worker is done, and how many calls were accepted."""
-    results, done, unread, accepted = [], False, False, 0
+    results: list[str] = []
+    done, unread, accepted = False, False, 0
     for name, arguments in calls:
         if name == "done":
             done = True

@@ -7,6 +7,8 @@ from peewee import fn
 
 from magic_context.store.tables.spending import CapRow, SideCallRow
 
+TOKENS = fn.SUM(SideCallRow.input + SideCallRow.output + SideCallRow.reserved)
+
 
 class Spending(Struct):
     """Today's tokens."""
@@ -28,11 +30,10 @@ def midnight(now: float, days_on: int) -> float:
 
 def today(now: float, cap: int) -> Spending:
     resets = midnight(now, 1)
-    tokens = fn.SUM(SideCallRow.input + SideCallRow.output + SideCallRow.reserved)
-    rows = SideCallRow.select(SideCallRow.purpose, tokens).where(
+    rows = SideCallRow.select(SideCallRow.purpose, TOKENS.alias("input")).where(
         SideCallRow.time >= midnight(now, 0), SideCallRow.time < resets
     )
-    by_purpose: dict[str, int] = dict(rows.group_by(SideCallRow.purpose).tuples())
+    by_purpose = {row.purpose: row.input for row in rows.group_by(SideCallRow.purpose)}
     reached = CapRow.get_or_none(day=_day(now), cap=cap) is not None
     return Spending(sum(by_purpose.values()), cap, reached, resets, by_purpose)
 

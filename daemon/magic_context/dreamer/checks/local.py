@@ -98,7 +98,16 @@ def _tips(look: Look, name: str) -> list[str]:
 def commit(check: Commit, look: Look) -> Outcome:
     if not (tips := _tips(look, check.branch)):
         return Outcome(False, f"there is no branch {check.branch}")
-    log = ["--literal-pathspecs", "log", "-1", "--format=%h", "--ignore-missing", "-Fi", f"--grep={check.message}", *tips]
+    log = [
+        "--literal-pathspecs",
+        "log",
+        "-1",
+        "--format=%h",
+        "--ignore-missing",
+        "-Fi",
+        f"--grep={check.message}",
+        *tips,
+    ]
     paths = ["--", check.path] if check.path else ["--"]
     # A merge brings in commits that are older than the note, yet new on this branch.
     arrived = _ask(look, *log, "--not", *look.first(check, tips), *paths)

@@ -83,7 +83,9 @@ class _Desk:
             raise UserError(f"Memory #{unknown[0]} is not among this project's active memories.")
         if asked.action == "get":
             return self.lines(ids[:20])
-        edit = edits.Edit(asked.action, {number: self.rows[number].version for number in ids}, edits.reason(asked.reason))
+        edit = edits.Edit(
+            asked.action, {number: self.rows[number].version for number in ids}, edits.reason(asked.reason)
+        )
         edit.importance = None if asked.importance is None else fields.importance(asked.importance)
         edit.category = fields.category(asked.category or "") or None
         self._vet(edit, [self.rows[number] for number in ids], asked.content)

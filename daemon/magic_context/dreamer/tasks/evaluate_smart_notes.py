@@ -22,7 +22,6 @@ _LONGEST_LIMIT = 86_400
 _FAILURES, _FAILING_FOR = 5, 3 * 86_400  # both, so that neither a weekend offline nor a long sleep gives a note up
 
 
-
 def _projects() -> Iterable[str]:
     return (row.project for row in NoteRow.select(NoteRow.project).where(NoteRow.status == "pending").distinct())
 

@@ -151,4 +151,6 @@ async def _perform(job: Job) -> None:
     await job.each(batches(await _open_cases(job), _BATCH), lambda cases: _check(job, cases))
 
 
-TASK = Task("verify", "Check memories against the files behind them", "0 3 * * *", "memory", projects, _survey, _perform)
+TASK = Task(
+    "verify", "Check memories against the files behind them", "0 3 * * *", "memory", projects, _survey, _perform
+)

@@ -14,7 +14,8 @@ from magic_context.transcript.message import Usage
 _LONGEST_HINT = 6 * 3600
 _LONGEST_BACKOFF = 300
 _SPOKEN_HINT = re.compile(
-    r"(?:retry|try again)[-_ a-z\"':]{0,12}?(?:(\d+)m(?=\d))?(\d+(?:\.\d+)?) ?(ms|milli|m|h|s|\b)", re.IGNORECASE
+    r"(?:retry|try again)[-_ ]?(?:in|after|delay)[ \"':]+(?:(\d+)m(?=\d))?(\d+(?:\.\d+)?) ?(ms|milli|m|h|s|\b)",
+    re.IGNORECASE,
 )
 _UNITS = {"ms": 0.001, "milli": 0.001, "m": 60, "h": 3600}
 

@@ -52,7 +52,9 @@ async def test_tags(look, project):
     assert await look("git_tag", version=">=0.10.0") == (False, "no such tag yet; the newest is v0.9.0")
     assert not (await look("git_tag", new=True)).met
     git(project, "tag", "v0.10.0")
-    assert await look("git_tag", version=">=0.10.0") == await look("git_tag", new=True) == (True, "git tag v0.10.0 exists")
+    assert (
+        await look("git_tag", version=">=0.10.0") == await look("git_tag", new=True) == (True, "git tag v0.10.0 exists")
+    )
 
 
 async def test_commits_count_from_the_note_even_when_a_merge_brings_older_ones(look, project, clock):
@@ -209,7 +211,9 @@ async def test_github_releases_are_paged_and_drafts_and_prereleases_skipped(look
     server = await serve(reply)
 
     def ask(**fields):
-        return look("github_release", Dreamer(github=GitHub(api_url=server.address, token="t")), repo="acme/lib", **fields)
+        return look(
+            "github_release", Dreamer(github=GitHub(api_url=server.address, token="t")), repo="acme/lib", **fields
+        )
 
     assert await ask(version=">=2") == (True, "acme/lib has released v2.0.0") and len(server.seen) == 3
     assert not (await ask(version=">=3")).met and len(server.seen) == 6
@@ -231,7 +235,9 @@ async def test_github_issues_and_pull_requests(look, serve):
     server = await serve(lambda request: answers.get(request.path, web.json_response({}, status=404)))
 
     def ask(kind, number, repo="acme/lib", **fields):
-        return look(f"github_{kind}", Dreamer(github=GitHub(api_url=server.address)), repo=repo, number=number, **fields)
+        return look(
+            f"github_{kind}", Dreamer(github=GitHub(api_url=server.address)), repo=repo, number=number, **fields
+        )
 
     assert await ask("issue", 1, "acme/old") == (True, "acme/old#1 is closed as not planned")
     assert not (await ask("issue", 2)).met and (await ask("issue", 2, state="any", label="confirmed")).met

@@ -129,7 +129,10 @@ async def test_an_endless_worker_stays_within_the_budget_and_the_cap(host, model
 
 async def test_the_users_own_words_stay(host, model, before):
     await host.call("memory.add", content="Please, always, keep the logs on stderr.", category="PROJECT_RULES")
-    model.play([edit("archive", 7), edit("update", 7, content="Keep logs on stderr.")], [edit("update", 7, importance=95), DONE])
+    model.play(
+        [edit("archive", 7), edit("update", 7, content="Keep logs on stderr.")],
+        [edit("update", 7, importance=95), DONE],
+    )
     [change] = (await dream(host, "curate"))["changes"]
     assert change["action"] == "importance 50 → 95"
 

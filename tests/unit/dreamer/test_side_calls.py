@@ -92,7 +92,10 @@ async def test_a_failing_model_is_left_alone_for_longer_and_longer(daemon, host,
 
 
 async def test_a_retry_hint_is_honoured_without_sleeping_on_it(daemon, serve, clock):
-    replies = [web.json_response({"error": {"message": "Slow down"}}, status=429, headers={"Retry-After": "900"}), OPENAI]
+    replies = [
+        web.json_response({"error": {"message": "Slow down"}}, status=429, headers={"Retry-After": "900"}),
+        OPENAI,
+    ]
     use(server := await serve(lambda _: replies.pop(0)))
     with pytest.raises(Failed, match="429: Slow down"):
         await complete(daemon, patience=20)
@@ -156,7 +159,11 @@ async def test_an_anthropic_endpoint(daemon, serve):
     done = await complete(daemon)
     [request] = server.seen
     assert (done.text, done.usage.prompt) == ("A summary.", 12)
-    assert (request.path, request.headers["x-api-key"], request.json_body["system"]) == ("/v1/messages", "sesame", "Be brief.")
+    assert (request.path, request.headers["x-api-key"], request.json_body["system"]) == (
+        "/v1/messages",
+        "sesame",
+        "Be brief.",
+    )
 
 
 @pytest.mark.parametrize("body", ["<html>", "null", '{"choices": []}', '{"choices": [{"message": {"content": 5}}]}'])

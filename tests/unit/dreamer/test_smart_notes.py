@@ -113,7 +113,10 @@ async def test_a_page_is_asked_hourly_and_given_up_only_after_days_of_failure(da
 
 async def test_githubs_rate_limit_is_waited_out(host, model, serve, clock):
     headers = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(clock.now + HOUR))}
-    replies = [web.json_response({"message": "API rate limit exceeded"}, status=403, headers=headers), {"state": "closed"}]
+    replies = [
+        web.json_response({"message": "API rate limit exceeded"}, status=403, headers=headers),
+        {"state": "closed"},
+    ]
     server = await serve(lambda _: replies.pop(0))
     configure(dreamer={"github": {"api_url": server.address}})
     await write(host, "When acme/lib#12 is closed")

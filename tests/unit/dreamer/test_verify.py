@@ -32,11 +32,11 @@ async def test_a_memory_is_linked_marked_when_its_file_changes_and_corrected(sou
     os.utime(source, (1, 1))
     assert (await dream(host, "verify"))["id"] is None and "changed" not in await recalled(host)
     source.write_text("PORT = 9000\n")
-    assert "[src/server.py changed since this was checked]" in await recalled(host)
+    assert "src/server.py changed since this was checked" in await recalled(host)
     assert len(model.calls) == 2
     model.play(READ, [verdict("outdated", content="The server listens on port 9000."), DONE])
     await dream(host, "verify")
-    assert await active(host) == {1: "The server listens on port 9000."} and "[src" not in await recalled(host)
+    assert await active(host) == {1: "The server listens on port 9000."} and "server.py" not in await recalled(host)
     source.unlink()
     model.play([verdict("obsolete"), DONE])
     await dream(host, "verify")
@@ -77,7 +77,15 @@ def test_the_tools_stay_inside_the_project_and_away_from_its_keys(project, tmp_p
     (project / ".env").write_text("needle")
     (project / "alias.txt").symlink_to(project / ".env")
     os.mkfifo(project / "pipe")
-    barred = ["../outside.txt", str(tmp_path / "outside.txt"), "link.txt", "up/outside.txt", ".env", "alias.txt", "pipe"]
+    barred = [
+        "../outside.txt",
+        str(tmp_path / "outside.txt"),
+        "link.txt",
+        "up/outside.txt",
+        ".env",
+        "alias.txt",
+        "pipe",
+    ]
     if in_git:
         repository(project)
         (project / ".gitignore").write_text("local.txt")

@@ -92,9 +92,9 @@ async def release(check: Release, look: Look) -> Outcome:
             return Outcome(True, f"{check.repo} has released {shorten(releases.newest(names), 80)}")
         # Newest come first, so once the list has been read, a page that is older than the note ends the search.
         old = all(found.published_at and found.published_at.timestamp() <= look.since for found in page[-1:])
-        if old and (check.new or look.knows(check)):
+        if old and (check.new or look.memo(check).get("read")):
             break
-    look.first(check, True)
+    look.memo(check)["read"] = True
     return Outcome(False, f"{check.repo} has no such release yet")
 
 

@@ -58,9 +58,9 @@ def file(check: File, look: Look) -> Outcome:
         met = early["changed"] or early["digests"] != digests
         return Outcome(met, f"{check.path} has {'changed' if met else 'not changed'}")
     if not names:
-        known = look.first(check, False)  # a mistyped path lacks every text, and that must not count
+        known = "existed" in look.memo(check)  # a mistyped path lacks every text, and that must not count
         return Outcome(known and check.state == "lacks", f"{check.path} does not exist")
-    look.first(check, True)
+    look.memo(check)["existed"] = True
     return search(check.path, _texts(look.root, names), check.text, check.state)
 
 
@@ -104,7 +104,8 @@ def commit(check: Commit, look: Look) -> Outcome:
         "-1",
         "--format=%h",
         "--ignore-missing",
-        "-Fi",
+        "-F",
+        "-i",
         f"--grep={check.message}",
         *tips,
     ]
@@ -121,11 +122,10 @@ def branch(check: Branch, look: Look) -> Outcome:
         seen = f"branch {check.name} {'exists' if tips else 'does not exist'}"
         return Outcome(bool(tips) == (check.state == "exists"), seen)
     targets = _tips(look, check.into)
-    if not tips and not look.first(check, []):
+    last = tips or look.memo(check).get("tips")  # the branch may be deleted once it is merged
+    if not last:
         raise UserError(f"There is no branch {check.name}.")
-    last = look.first(check, [])
-    if tips:
-        last[:] = tips  # the branch may be deleted once it is merged
+    look.memo(check)["tips"] = last
     if targets and not _ask(look, "rev-list", "-1", *last, "--not", *targets, "--"):
         return Outcome(True, f"branch {check.name} is merged into {check.into}")
     if not tips:

@@ -34,12 +34,14 @@ class Look:
     settings: Dreamer
     baselines: Json
 
+    def memo(self, check: Single) -> Json:
+        """What this check keeps from one look to the next."""
+        kept: Json = self.baselines.setdefault(msgspec.json.encode(check).decode(), {})
+        return kept
+
     def first(self, check: Single, value: Any) -> Any:
         """The value that this check saw the first time."""
-        return self.baselines.setdefault(msgspec.json.encode(check).decode(), value)
-
-    def knows(self, check: Single) -> bool:
-        return msgspec.json.encode(check).decode() in self.baselines
+        return self.memo(check).setdefault("first", value)
 
 
 def search(where: str, content: str, text: str, state: str) -> Outcome:

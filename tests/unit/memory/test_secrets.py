@@ -1,0 +1,73 @@
+import pytest
+
+from magic_context.memory import secrets
+from tests.unit.memory.support import TOKEN
+
+RANDOM = "q7Vd2LxP9mKc4RtZ8bNw3HyJ6fGs1AeU"
+PEM = "-----BEGIN RSA " + "PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("template", "value", "kind"),
+    [
+        ("push with {}", TOKEN, "GitHub token"),
+        ("id {}", "AKIA" + "IOSFODNN7EXAMPLE", "AWS access key"),
+        ("aws_secret_access_key = {}", "wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYz9Qw3Lk8Tb", "API key or token"),
+        ("key {}", "sk-ant-" + "api03-" + RANDOM, "Anthropic API key"),
+        ("key {}", "sk-" + "proj-" + RANDOM, "OpenAI API key"),
+        ("{}", "sk_live" + "_" + RANDOM, "Stripe key"),
+        ("{}", "xoxb" + "-1234567890-" + RANDOM, "Slack token"),
+        ("{}", "eyJhbGciOiJIUzI1NiJ9." + "eyJzdWIiOiIxMjM0NTY3In0." + RANDOM, "JSON web token"),
+        (PEM, RANDOM * 2, "private key"),
+        ("postgres://app:{}@db.internal/main", "hunter2", "password in a URL"),
+        ("Authorization: Bearer {}", RANDOM, "bearer token"),
+        ("The staging password is {}.", "hunter2", "password"),
+        ("the password for the admin account is {}", "Tr0ub4dor&3", "password"),
+        ("my password is {}", "correct-horse-battery-9", "password"),
+        ("password: {}", "Summer.Rain2024!", "password"),
+        ('{{"password": "{}"}}', "opensesame", "password"),
+        ("DB_PASSWORD={}", "swordfish", "password"),
+        ("export SERVICE_TOKEN={}", RANDOM, "API key or token"),
+        ("the api key is {}", "9f8b7c6d5e4f3a2b1c0d9e8f7a6b5c4d", "API key or token"),
+        ("The door PIN is {}", "4821", "PIN"),
+        ("pay with {}", "4111 1111 1111 1111", "card number"),
+        ("seed phrase: {}", "apple river stone cloud tiger maple ocean bread chair lemon piano eagle", "seed phrase"),
+    ],
+)
+def test_a_credential_is_named_and_masked(template, value, kind):
+    text = template.format(value)
+    assert secrets.find(text) == kind
+    assert value[-6:] not in secrets.mask(text) and f"[masked {kind}]" in secrets.mask(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Passwords are hashed with argon2id, and the password is never logged.",
+        "The password is bcrypt-hashed; password reset links last 24h.",
+        "The password is 12+ characters. Password length: 16",
+        "The admin password is in 1Password. The password is stored in Vault at secret/prod/db2.",
+        "Fixed in commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "Fixed the token refresh in 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "The tenant is 123e4567-e89b-12d3-a456-426614174000",
+        "Set OPENAI_API_KEY=$OPENAI_API_KEY or DB_PASSWORD=<your password>",
+        'password = os.environ["DB_PASSWORD"]; token = request.headers.authorization',
+        "postgres://user:password@localhost/db and redis://:${REDIS_PASSWORD}@cache",
+        "def login(user: str, password: str) -> Token: ...",
+        "Keys look like sk-ant-xxxxxxxxxxxxxxxxxxxxxxxx or ghp_...",
+        "Use sk-learn-compatible-estimators-only and the task-runner-configuration-2024",
+        "The secret is prod/payments/stripe-webhook-2",
+        "The token is AuthenticationTokenProviderFactory",
+        "Files start with -----BEGIN RSA " + "PRIVATE KEY----- when they are PEM.",
+        "pwd: /home/dev/app2",
+        "The job ran at 1750000000123456",
+    ],
+)
+def test_ordinary_text_passes(text):
+    assert secrets.find(text) is None
+    assert secrets.mask(text) == text
+
+
+def test_invisible_and_wide_characters_hide_nothing():
+    disguised = "ｇｈｐ" + TOKEN[3:10] + "\u200b" + TOKEN[10:]
+    assert secrets.mask(f"use {disguised} now") == "use [masked GitHub token] now"

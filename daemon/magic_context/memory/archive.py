@@ -69,13 +69,18 @@ class _Version(Struct):
     reason: str = ""
 
 
+class _Session(Struct):
+    host: str
+    key: str
+
+
 class _Frame(Struct):
     """What every item has, beside its state."""
 
     id: Number | None = None
     created: Time | None = None
     updated: Time | None = None
-    session: tuple[str, str] | Number | None = None  # host and key; a bare number means nothing in another store
+    session: _Session | int | None = None  # a bare number means nothing in another store
     ordinal: Number | None = None
     cited: Number = 0
     versions: list[_Version] = []
@@ -86,7 +91,10 @@ def _without(values: Json, names: tuple[str, ...]) -> Json:
 
 
 def dump(project: Project, all_globals: bool) -> Json:
-    sessions = {row.id: [row.host, row.key] for row in SessionRow.select().where(SessionRow.project == project.id)}
+    sessions = {
+        row.id: {"host": row.host, "key": row.key}
+        for row in SessionRow.select().where(SessionRow.project == project.id)
+    }
     dumped: Json = {"id": project.id, "root": project.root}
     for kind, table in KINDS.items():
         mine = visibility.writable(project.id) if table is MemoryRow and all_globals else table.project == project.id
@@ -199,9 +207,8 @@ class Loader:
         values = {"project": self.project.id, "created": created, "updated": frame.updated or created}
         free = frame.id and not table.select().where(table.id == frame.id).exists()
         values |= {"version": len(history)} | ({"id": frame.id} if free else {})
-        if kind != "primer" and isinstance(frame.session, tuple):
-            host, key = frame.session
-            session = SessionRow.get_or_none(host=host, key=key, project=self.project.id)
+        if kind != "primer" and isinstance(frame.session, _Session):
+            session = SessionRow.get_or_none(host=frame.session.host, key=frame.session.key, project=self.project.id)
             values |= {"session": session.id, "ordinal": frame.ordinal} if session else {}
         row = table.create(**state | values | ({"cited": frame.cited, "replaced_by": None} if kind == "memory" else {}))
         for number, (made, then) in enumerate(history, 1):

@@ -66,7 +66,7 @@ def save(project: str, scope: str, triple: Triple, statement: str, stamp: Stamp,
     marks = _displaced(old, stamp.writer, triple.object)
     if (old.subject, old.object, old.content) == (triple.subject, triple.object, statement):
         return Saved("nochange", versions.revise(old, stamp, displaced=marks))
-    values = {"category": old.category, "importance": old.importance} | values | {"displaced": marks}
+    values = {"category": old.category, "importance": old.importance, **values, "displaced": marks}
     new = memories.create(project, statement, stamp, **values)
     for row in current:
         memories.replace(row, new, stamp)

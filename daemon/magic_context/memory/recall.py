@@ -74,8 +74,9 @@ class _Shelf:
         for _ in range(MAX_HOPS):
             if row.status != "replaced":
                 return row if row.status == "active" else None
-            if (row := MemoryRow.get_or_none(MemoryRow.id == row.replaced_by, self.visible)) is None:
+            if (successor := MemoryRow.get_or_none(MemoryRow.id == row.replaced_by, self.visible)) is None:
                 break
+            row = successor
         return None
 
     def _item(self, row: MemoryRow, match: Item) -> Item:
@@ -164,7 +165,7 @@ def _close_in_meaning(hit: Hit, results: Results) -> bool:
 
 
 def _match(hit: Hit, results: Results) -> tuple[int | None, Item]:
-    semantic = hit.similarity is not None
+    semantic = hit.why.get("meaning", 0) > 0
     how: Json = {"reason": "semantic" if semantic else "fts", "score": round(hit.score, 2)}
     how |= {} if hit.matched else {"matched": False}
     relevant = hit.matched and (hit.coverage >= COVERAGE_BAR or _close_in_meaning(hit, results))
@@ -189,7 +190,7 @@ async def _search(shelf: _Shelf) -> tuple[Results, list[tuple[int | None, Item]]
         call.project,
         request.query,
         documents=on_file,
-        sources=("message",) if request.scope in (None, visibility.PROJECT) else (),
+        sources=["message"] if request.scope in (None, visibility.PROJECT) else [],
         limit=request.candidates,
         sight=call.sight,
         width=max(300, min(2000, request.budget)),

@@ -71,7 +71,7 @@ class _Packer:
         found = self.found
         ranked = sorted(found.memories, key=lambda item: -item.time) if found.by_date else found.memories
         pairs = ((item.correction or item, item) for item in ranked if item in self.chosen)
-        return self._listed(dict.fromkeys(item for pair in pairs for item in pair))
+        return self._listed(dict.fromkeys(item for pair in pairs for item in pair if item.key == "text"))
 
     def reply(self) -> Json:
         found, chosen = self.found, self.chosen

@@ -79,8 +79,8 @@ def replaced(correction: MemoryRow, reader: str) -> Json:
 
 def message(hit: Hit) -> Json:
     # An excerpt may start inside a comment.
-    inside = "-->" in hit.text.partition("<!--")[0] and hit.text.startswith("…")
-    text = hidden.label("<!--" * inside + hit.text)
+    inside = "-->" in hit.text.partition("<!--")[0] and hit.cut_start
+    text = hidden.label("<!--" * inside + hit.excerpt)
     shown = {
         "text": text,
         "session_date": provenance.day(hit.time),

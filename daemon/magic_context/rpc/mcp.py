@@ -40,7 +40,7 @@ async def _initialize(backend: Backend, /, **params: Any) -> Any:
     except UserError as error:
         return Error(REFUSED, str(error))
     wanted = params.get("protocolVersion")
-    reply = {
+    reply: Json = {
         "protocolVersion": wanted if wanted in REVISIONS else REVISIONS[0],
         "capabilities": {"tools": {}},
         "serverInfo": {"name": "magic-context", "version": __version__},

@@ -26,7 +26,7 @@ def _json(value: object) -> str:
 
 
 def _line(memory: dict[str, Any], everywhere: bool) -> str:
-    marks = [
+    marks: list[Any] = [
         memory["status"] != "active" and memory["status"],
         memory["scope"] != "project" and memory["scope"],
         memory["read_only"] and "shared",

@@ -146,8 +146,9 @@ def _rejoin(workspace: _Workspace, ids: dict[str, str]) -> None:
 
 async def _import_archive(daemon: Daemon, client: Client, params: Import, stamp: Stamp, report: Report) -> None:
     decoded, ids = _decode(params.archive), {}
+    named = bool(params.project or params.directory or client.directory)
     for given in decoded.projects:
-        here = params.gather or len(decoded.projects) == 1
+        here = params.gather or (len(decoded.projects) == 1 and named)
         project = await (resolve(daemon, client, params) if here else _home(daemon, client, given))
         ids[given.id], loader = project.id, archive.Loader(project, stamp)
         for kind, section in archive.SECTIONS.items():

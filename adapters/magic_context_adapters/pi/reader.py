@@ -9,6 +9,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from magic_context import textfile
 from magic_context.adapter import Codec, RecordedSession
 from magic_context.errors import UserError
@@ -43,8 +45,8 @@ class PiReader:
         lines = list(textfile.json_lines(path, warnings))
         header = next((entry for _, entry in lines[:2] if _is_header(entry)), None)
         if not header:
-            cause = warnings[0].replace("skipped, ", "") if warnings else f"{path}:1: " + ("" if lines else "empty")
-            raise UserError(f"{cause.rstrip(' :')}; a Pi or OMP session must start with its header.")
+            cause = "this is not a session header" if lines or warnings else "the file is empty"
+            raise UserError(f"{path}:1: {cause}. A Pi or OMP session starts with a header of type session.")
         branch = _current_branch(
             path, [line for line in lines if line[1].get("type") not in ("session", "title")], warnings
         )
@@ -55,7 +57,7 @@ class PiReader:
             try:
                 raw = self._as_sent(_edited(_message_of(entry), edits.get(str(entry.get("id")))), path)
                 if raw and (message := self._codec.decode(raw)):
-                    messages.append(message)
+                    messages.append(msgspec.convert(msgspec.to_builtins(message), Message))  # checks its types
                     if raw["role"] == "assistant" and raw.get("model"):
                         model = Model(str(raw.get("provider", "")), str(raw["model"]), str(raw.get("api", "")))
             except (KeyError, TypeError, ValueError, AttributeError, OverflowError):

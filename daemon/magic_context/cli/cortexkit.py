@@ -1,6 +1,80 @@
+"""`import --from cortexkit`: moving in from the original Magic Context."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from magic_context import paths, textfile, wiring
+from magic_context.cli import screen
+from magic_context.config import editing, live
+from magic_context.cortexkit import memories, settings
+from magic_context.errors import UserError
+from magic_context.rpc.client import call
+
+
+def _receipt() -> Path:
+    return paths.data_dir() / "imported-cortexkit"
+
+
 def waiting() -> bool:
-    return False
+    """Whether the original has left anything that was never imported."""
+    return (memories.database().is_file() or bool(settings.user_file())) and not _receipt().exists()
 
 
-def run() -> None:
-    pass
+def run(given: Sequence[Path] = (), project: str | Path | None = None) -> None:
+    """`given` may name its database, or the folder of that. Safe to repeat."""
+    here = Path(project or ".").absolute()
+    databases = [path / "context.db" if path.is_dir() else path for path in map(Path, given)]
+    databases = databases or [path for path in (memories.database(),) if path.is_file()]
+    ours = live.project_file(str(here))
+    root = ours.parent.parent if ours.parent.name == ".magic-context" else ours.parent
+    configs = [(settings.user_file(), paths.config_file()), (settings.project_file(root), ours)]
+    if not databases and not any(source for source, _ in configs):
+        raise UserError(
+            f"Found nothing of the original Magic Context. Name its database, if not {memories.database()}."
+        )
+    errors = []
+    for database in databases:
+        try:
+            _copy_memories(database, here, here if project else None)
+        except UserError as error:
+            errors.append(str(error))
+    for source, target in configs:
+        try:
+            if source:
+                _copy_settings(source, target)
+        except UserError as error:
+            errors.append(str(error))
+    if errors:
+        raise UserError("\n".join(errors))
+    with contextlib.suppress(OSError):
+        _receipt().touch()
+
+
+def _copy_memories(database: Path, here: Path, fallback: Path | None) -> None:
+    found = memories.read(database, here, fallback)
+    report = call("memory.import", {"archive": {"projects": found.projects}})
+    counts, projects = report["counts"], screen.plural(len(found.projects), "project")
+    known = f"; {counts['unchanged']:,} were here already" if counts["unchanged"] else ""
+    screen.finding("ok", f"From {database}: {counts['added']:,} memories and notes in {projects}{known}.")
+    for refusal in report["refused"]:
+        screen.finding("warning", f"Left out {refusal}")
+    for identity, count in found.homeless.items():
+        whose = f"of the project {identity}, whose folder was not found" if identity else "of no project"
+        remedy = "Run this again with `--project DIR`, naming the folder."
+        screen.finding("warning", f"Left out {screen.plural(count, 'item')} {whose}.", remedy)
+
+
+def _copy_settings(source: Path, target: Path) -> None:
+    user = target == paths.config_file()
+    merged = settings.merge(
+        source, editing.current_text() if user else wiring.existing(target) or "", target, user=user
+    )
+    if merged.copied:
+        textfile.write_text(target, merged.text, mode=0o600 if user else 0o644)
+    copied = f"{', '.join(merged.copied)}, now in {target}" if merged.copied else "no new setting"
+    screen.finding("ok", f"From {source}: {copied}.")
+    if merged.kept:
+        screen.finding("note", f"Already set differently here, and left so: {', '.join(merged.kept)}.")
+    if merged.unmatched:
+        screen.finding("note", f"No counterpart: {', '.join(merged.unmatched)}.")

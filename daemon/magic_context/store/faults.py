@@ -18,7 +18,7 @@ class StoreError(UserError):
 def damaged(path: Path) -> StoreError:
     return StoreError(
         f"The database {path} is damaged.",
-        "Run `magic-context restore FILE` with a backup, or `magic-context restore --salvage` to keep what is readable.",
+        "Run `magic-context restore FILE` with a backup, or `magic-context restore --salvage` to keep the memories.",
     )
 
 

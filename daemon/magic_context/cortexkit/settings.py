@@ -1,0 +1,72 @@
+"""Its config files, key by key into ours."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from magic_context.config import jsonc, keys, layer
+from magic_context.errors import UserError
+
+_PER_HOST = ("pi", "omp", "opencode")  # it sets models for each host, and we set them once
+
+
+@dataclass
+class Merged:
+    text: str
+    copied: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)  # already set differently in our file
+    unmatched: list[str] = field(default_factory=list)
+
+
+def _either_spelling(folder: Path) -> Path | None:
+    return next((path for end in ("jsonc", "json") if (path := folder / f"magic-context.{end}").is_file()), None)
+
+
+def user_file() -> Path | None:
+    if named := os.environ.get("MAGIC_CONTEXT_CONFIG_PATH"):
+        return Path(named) if Path(named).is_file() else None
+    return _either_spelling(Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "cortexkit")
+
+
+def project_file(root: Path) -> Path | None:
+    return _either_spelling(root / ".cortexkit")
+
+
+def _leaves(value: Any, name: keys.Name = ()) -> Iterator[tuple[keys.Name, Any]]:
+    if isinstance(value, dict):
+        for word, each in value.items():
+            yield from _leaves(each, (*name, word))
+    else:
+        yield name, value
+
+
+def _ours(name: keys.Name) -> keys.Name:
+    if name[0] in ("historian", "dreamer") and len(name) > 2 and name[1] in _PER_HOST:
+        return (name[0], *name[2:])
+    return name[:-1] if name[-1] == "default" and len(name) > 1 else name  # the catch-all of a per-model map
+
+
+def merge(source: Path, text: str, target: Path, *, user: bool) -> Merged:
+    """Add to `text`, the contents of our file `target`, each key that has a counterpart and is not set yet."""
+    document, merged = jsonc.load(source), Merged(text)
+    if not isinstance(document, dict):
+        raise UserError(f"{source}:1:1: the file must hold one object, in braces.")
+    jsonc.parse(text, target)
+    for theirs, value in _leaves({word: each for word, each in document.items() if word != "$schema"}):
+        name, dotted = _ours(theirs), ".".join(theirs)
+        if isinstance(value, str):  # a relative path started at its file
+            value = re.sub(r"\{file:(?![/~])", lambda _: f"{{file:{source.parent}/", value)
+        alone = layer.parse(jsonc.put("", name, value), target, user=user, last_good={})
+        present = {found: each for found, _, each in keys.flatten(jsonc.parse(merged.text))}
+        if alone.problems:
+            cause = alone.problems[0].text.partition(f"{'.'.join(name)} ")[2].rstrip(".")
+            merged.unmatched.append(f"{dotted} (here it {cause})" if keys.find(name) and cause else dotted)
+        elif name not in present:
+            merged.text = jsonc.put(merged.text, name, value)
+            merged.copied.append(".".join(name))
+        elif present[name] != value:
+            merged.kept.append(dotted)
+    return merged

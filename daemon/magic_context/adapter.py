@@ -96,6 +96,7 @@ class Adapter:
     next_step: str = ""  # what setup tells the user to do afterwards
     max_result_bytes: int = 0  # where the host cuts a tool's reply; longer ones are paged
     extends_tools: bool = False  # the host tolerates extra arguments on its own tools
+    lacks_todo_tool: bool = False  # the host has no todo list of its own, so ours may be offered
     launch: Callable[[Sequence[str]], int] | None = None  # `magic-context run`: start the host, return its status
 
 

@@ -79,7 +79,7 @@ export default async function magicContext(pi: Json): Promise<void> {
       },
     });
   }
-  installTodos(pi, welcome, conversationOf);
+  installTodos(pi, welcome);
   const compaction = answerCompaction(pi, omp, welcome.switches.compaction, conversationOf);
 
   for (const event of ["session_start", "session_switch", "session_tree"]) pi.on(event, refresh);

@@ -1,13 +1,70 @@
+"""The slash commands. Their output is for the user, and never reaches the model."""
+
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from magic_context.daemon import Client
+from magic_context.config.switches import restart_pending
+from magic_context.daemon import Client, Daemon
+from magic_context.dreamer.command import ctx_dream
+from magic_context.history.historian import Historian
+from magic_context.planner.state import Intent
+from magic_context.sessions.session import Session
+from magic_context.sessions.status import report
+
+NOTHING_YET = "This session has made no request yet."
+
+
+@dataclass(frozen=True)
+class Invocation:
+    daemon: Daemon
+    client: Client
+    directory: str
+    arguments: str
+    session: Session | None
 
 
 @dataclass(frozen=True)
 class Command:
-    name: str
     description: str
+    run: Callable[[Invocation], Awaitable[str]]
+    in_session: bool = True  # it holds the session while it runs
 
 
-def commands(client: Client) -> list[Command]:
-    return []
+async def _status(call: Invocation) -> str:
+    lines = await report(call.session) if call.session else [NOTHING_YET]
+    if call.session and (trouble := call.daemon.get(Historian).trouble(call.session)):
+        lines.append(f"Summaries are made by code for now: {trouble}")
+    if not call.client.switches.compaction:
+        lines.append("Compaction is off, so nothing is hidden automatically.")
+    if pending := restart_pending(call.daemon.config.get(), call.client.switches):
+        lines.append(f"A restart is pending: restart this host to apply {', '.join(pending)}.")
+    return "\n".join(lines)
+
+
+async def _flush(call: Invocation) -> str:
+    if call.session is None:
+        return NOTHING_YET
+    await call.session.wish(Intent("flush", full=True, flush=call.client.switches.compaction))
+    return "The next request applies all that is waiting, hides what is no longer needed, and refreshes memory."
+
+
+async def _recomp(call: Invocation) -> str:
+    if call.session is None:
+        return NOTHING_YET
+    call.session.client = call.client
+    count = call.daemon.get(Historian).redo(call.session)
+    if not count:
+        return "No history has been summarised yet, so there is nothing to redo."
+    return f"Summarising {count} spans again in the background. The request after that shows the new summaries."
+
+
+async def _dream(call: Invocation) -> str:
+    return await ctx_dream(call.daemon, call.client, call.directory, call.arguments)
+
+
+COMMANDS = {
+    "ctx-status": Command("Show what the model sees, what it cost and what was saved", _status),
+    "ctx-flush": Command("Apply pending drops and summaries on the next request", _flush),
+    "ctx-recomp": Command("Summarise this session's history again from the originals", _recomp),
+    "ctx-dream": Command("Run memory upkeep now: [TASK] [--dry-run], or undo|approve|reject RUN", _dream, False),
+}

@@ -1,15 +1,24 @@
 """What a tool is, and what it is told about a call."""
 
 import functools
+import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
 
 from magic_context import discovery
-from magic_context.config.settings import Settings
+from magic_context.config.settings import Settings, Switches
 from magic_context.daemon import Client, Daemon
 from magic_context.projects import Project
 from magic_context.transcript.message import Json, Media
+from magic_context.transcript.tokens import rough
+
+if TYPE_CHECKING:
+    from magic_context.sessions.session import Session
+
+# These, and the host's own bulky tools, can be asked for a summary in place of their result.
+BULKY_TOOLS = ("ctx_expand", "ctx_search", "get_context", "context")
+SUMMARY_PROPERTIES = {"summarize": {"type": "boolean"}, "reasoning": {"type": "string"}}
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class Call:
     arguments: Json  # as the model sent them; read them with tools.arguments.parse
     sight: Sight | None = None  # None outside a managed session
     id: str = ""
+    session: "Session | None" = None  # held for the call, and given only to tools that set `holds_session`
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,7 @@ class Tool:
     define: Callable[[Client], Definition | None]  # None gates the tool off; look only at `switches` and `host`
     run: Callable[[Call], Awaitable[str | Reply]]  # raise UserError to refuse
     audience: frozenset[Literal["host", "mcp"]] = field(default=frozenset({"host", "mcp"}))
+    holds_session: bool = False
 
 
 @functools.cache
@@ -67,4 +78,19 @@ def all_tools() -> dict[str, Tool]:
 def offered(client: Client) -> dict[str, Definition]:
     audience = "host" if client.host else "mcp"
     tools = (tool for tool in all_tools().values() if audience in tool.audience)
-    return {tool.name: definition for tool in tools if (definition := tool.define(client))}
+    found = {tool.name: definition for tool in tools if (definition := tool.define(client))}
+    for name in BULKY_TOOLS if "context" in found else ():
+        if name in found:
+            found[name] = replace(found[name], properties=found[name].properties | SUMMARY_PROPERTIES)
+    return found
+
+
+def overhead(client: Client) -> int:
+    """The tokens that our tools and guidance add to each of this client's requests."""
+    return _overhead(client.host, client.switches)
+
+
+@functools.cache
+def _overhead(host: str, switches: Switches) -> int:
+    definitions = offered(Client(host=host, switches=switches)).items()
+    return rough(json.dumps([(name, vars(definition)) for name, definition in definitions], separators=(",", ":")))

@@ -30,3 +30,12 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text[: limit * 8].split())
     return line if len(line) <= limit and len(text) <= limit * 8 else line[: limit - 1] + "…"
+
+
+def compact(count: float) -> str:
+    """A number of tokens as people read it: 950, 4.2k, 31k, 1.25M."""
+    if abs(count) >= 999_500:
+        return f"{count / 1e6:.3g}M"
+    if abs(count) >= 1000:
+        return f"{count / 1000:.1f}k" if abs(count) < 9950 else f"{count / 1000:.0f}k"
+    return f"{count:.0f}"

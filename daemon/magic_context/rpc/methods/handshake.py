@@ -5,6 +5,7 @@ from magic_context.config.settings import Switches
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.rpc.table import PROTOCOL, method
+from magic_context.sessions.commands import COMMANDS
 from magic_context.tools.base import offered
 from magic_context.transcript.message import Json
 
@@ -24,8 +25,6 @@ class Hello(msgspec.Struct):
 @method("initialize")
 async def initialize(daemon: Daemon, client: Client, params: Hello) -> Json:
     """Say who is calling, and learn the tools. Present the returned `switches` on every later connection."""
-    from magic_context.sessions.commands import commands
-
     if params.protocol != PROTOCOL:
         raise UserError(f"This daemon speaks protocol {PROTOCOL}, not {params.protocol}. Run `magic-context setup`.")
     if params.host:
@@ -55,5 +54,5 @@ async def initialize(daemon: Daemon, client: Client, params: Hello) -> Json:
         "enabled": enabled,
         "switches": client.switches,
         "tools": tools if enabled else [],
-        "commands": [{"name": c.name, "description": c.description} for c in commands(client) if enabled],
+        "commands": [{"name": name, "description": c.description} for name, c in COMMANDS.items() if enabled],
     }

@@ -27,8 +27,6 @@ class SessionRow(Table):
     title = TextField(default="")
     subagent = BooleanField(default=False)
     head = IntegerField(default=0)  # ordinal of the newest message on the current branch
-    last_ordinal = IntegerField(default=0)
-    last_tag = IntegerField(default=0)
     meter = TextField(default="{}")  # planner.state.Meter
     created = FloatField()
     updated = FloatField(index=True)
@@ -71,7 +69,7 @@ class ViewRow(Table):
 
 
 class CompartmentRow(Table):
-    """A summary of the messages `start` to `end`. It holds on every branch that has `end`."""
+    """A model's summary of the messages `start` to `end`. It holds on every branch that has `end`."""
 
     id = AutoField()
     session = ForeignKeyField(SessionRow, on_delete="CASCADE", index=False)
@@ -79,7 +77,6 @@ class CompartmentRow(Table):
     end = IntegerField()
     title = TextField()
     summary = TextField()
-    author = TextField()  # model, code or agent
     created = FloatField()
 
     class Meta:

@@ -1,0 +1,126 @@
+"""Has a model summarise old spans, in the background. No request ever waits for it."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine, Sequence
+from dataclasses import dataclass
+
+from magic_context.daemon import Daemon, Service
+from magic_context.errors import UserError
+from magic_context.history import prompt
+from magic_context.history.compartment import Compartment
+from magic_context.memory.briefing import promote
+from magic_context.models.side_calls import SideCall, SideCalls
+from magic_context.planner.state import Intent
+from magic_context.projects import Projects
+from magic_context.sessions import records
+from magic_context.sessions.registry import Address, Sessions
+from magic_context.sessions.session import Session
+from magic_context.transcript.steps import Step
+
+log = logging.getLogger(__name__)
+
+MOST_TOKENS = 2000
+FIRST_PAUSE, LONGEST_PAUSE = 30, 1800  # seconds
+REDO_STEPS = 40
+
+
+@dataclass
+class Trouble:
+    reason: str
+    pause: float
+    since: float
+
+
+def side_call(session: Session, purpose: str, system: str, text: str, timeout: float) -> SideCall:
+    chosen = session.daemon.config.get(session.row.directory).historian
+    return SideCall(
+        purpose,
+        session.row.project,
+        system,
+        text,
+        MOST_TOKENS,
+        timeout,
+        (chosen.model, *chosen.fallback_models),
+        session.client,
+        session.id,
+        session.row.key,
+    )
+
+
+class Historian(Service):
+    def __init__(self, daemon: Daemon) -> None:
+        super().__init__(daemon)
+        self.working: dict[int, asyncio.Task[None]] = {}
+        self._troubles: dict[int, Trouble] = {}
+
+    def trouble(self, session: Session) -> str:
+        if session.daemon.config.get(session.row.directory).historian.disable:
+            return "historian.disable is set."
+        return self._troubles[session.id].reason if session.id in self._troubles else ""
+
+    def available(self, session: Session) -> bool:
+        if self.daemon.config.get(session.row.directory).historian.disable:
+            return False
+        trouble = self._troubles.get(session.id)
+        return trouble is None or not 0 <= self.daemon.clock() - trouble.since < trouble.pause
+
+    def start(self, session: Session, span: tuple[int, int]) -> None:
+        if session.id not in self.working:
+            self._spawn(session, self._write(session, [session.timeline.between(span[0] - 1, span[1])], redo=False))
+
+    def redo(self, session: Session) -> int:
+        """Summarise again all that history stands for. The old summaries serve until every new one is made."""
+        if self.daemon.config.get(session.row.directory).historian.disable:
+            raise UserError("historian.disable is set, so no model writes summaries. Unset it first.")
+        end = max([session.view.folded, *(compartment.end for compartment in session.compartments)])
+        steps = session.timeline.between(session.view.molted, end)
+        spans = [steps[start : start + REDO_STEPS] for start in range(0, len(steps), REDO_STEPS)]
+        if spans:
+            if running := self.working.get(session.id):
+                running.cancel()
+            self._spawn(session, self._write(session, spans, redo=True))
+        return len(spans)
+
+    def _spawn(self, session: Session, work: Coroutine[None, None, None]) -> None:
+        task = self.working[session.id] = self.daemon.spawn(work, f"historian session={session.id}")
+        task.add_done_callback(lambda _: self.working.get(session.id) is task and self.working.pop(session.id))
+
+    async def _summarise(self, session: Session, steps: Sequence[Step], learn: bool) -> Compartment:
+        settings = self.daemon.config.get(session.row.directory)
+        learn = learn and settings.memory.auto_promote and bool(session.client and session.client.switches.memory)
+        text, timeout = prompt.transcript(steps), settings.historian_timeout_ms / 1000
+        call = side_call(session, "historian", prompt.INSTRUCTIONS + prompt.FACTS * learn, text, timeout)
+        answer = await self.daemon.get(SideCalls).complete(call)
+        compartment, facts = prompt.parse(answer.text, text, steps)
+        session.meter.spent += answer.usage.prompt + 5 * answer.usage.output
+        log.info("summary session=%d messages=%d-%d model=%s", session.id, compartment.start, compartment.end, answer.model)
+        if learn and facts:
+            project = await self.daemon.get(Projects).at(session.row.directory)
+            await promote(self.daemon, project, session.id, compartment.end, facts)
+        return compartment
+
+    async def _write(self, session: Session, spans: Sequence[Sequence[Step]], redo: bool) -> None:
+        try:
+            made = [await self._summarise(session, steps, learn=not redo) for steps in spans]
+        except UserError as error:
+            earlier = self._troubles.get(session.id)
+            pause = min(earlier.pause * 2, LONGEST_PAUSE) if earlier else FIRST_PAUSE
+            self._troubles[session.id] = Trouble(str(error), pause, self.daemon.clock())
+            # A provider's error may quote the conversation, so only our own reasons are logged.
+            reason = error if type(error) is UserError else type(error).__name__
+            log.warning("summary failed session=%d reason=%s retry_in=%ds", session.id, reason, pause)
+            if redo:
+                self.daemon.tell(f"/ctx-recomp failed, and the old summaries stay: {error}")
+            return
+        self._troubles.pop(session.id, None)
+        # The session may have been read again, or deleted, while the model was writing.
+        async with self.daemon.get(Sessions).use(Address(session.row.host, session.row.key)) as current:
+            if current is None or current.id != session.id:
+                return
+            old = [c for c in current.compartments if redo and made[0].start <= c.start and c.end <= made[-1].end]
+            await self.daemon.store.write(records.add_compartments, current.id, made, old, self.daemon.clock())
+            gone = {compartment.end for compartment in (*made, *old)}
+            current.set_compartments([c for c in current.every_compartment if c.end not in gone] + made)
+            if redo:
+                await current.wish(Intent("recomp", full=True))

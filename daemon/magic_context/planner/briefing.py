@@ -1,0 +1,30 @@
+"""The standing text in front of the history, and the updates that spare us rewriting it."""
+
+from magic_context.planner.state import Briefing
+from magic_context.transcript.text import escape
+
+GUIDANCE = "user-guidance"  # changes only at a full rebuild
+_MOST_CHANGES = 30
+
+
+def _wrap(name: str, lines: list[str]) -> str:
+    return "\n".join([f"<{name}>", *map(escape, lines), f"</{name}>"])
+
+
+def render(briefing: Briefing) -> str:
+    return "\n".join(_wrap(name, list(lines.values())) for name, lines in briefing.items() if lines)
+
+
+def update(told: Briefing, current: Briefing) -> str:
+    """What has changed, or nothing."""
+    parts = []
+    for name in sorted({*told, *current} - {GUIDANCE}):
+        before, after = told.get(name, {}), current.get(name, {})
+        lines = [line for key, line in after.items() if before.get(key) != line]
+        if len(lines) > _MOST_CHANGES:
+            lines[_MOST_CHANGES:] = [f"…and {len(lines) - _MOST_CHANGES} more; ctx_search finds them."]
+        if gone := [key for key in before if key not in after]:
+            lines.append(f"No longer listed: {', '.join(gone)}")
+        if lines:
+            parts.append(_wrap("memory-updates" if name == "project-memory" else name, lines))
+    return "\n".join(parts)

@@ -1,0 +1,73 @@
+"""The price of carrying reclaimable tokens, against the price of a rebuild.
+
+Carrying a token costs the cache-read price on every request. A rebuild costs rewriting what survives after its
+boundary. We rebuild once the rent paid on what lies after some boundary has reached that boundary's price.
+This needs no forecast, and costs at most about twice what hindsight would.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from magic_context.planner import placeholders
+from magic_context.planner.layout import START, Piece, part_size
+from magic_context.planner.needs import Needs
+from magic_context.planner.state import Meter, Situation, View
+from magic_context.transcript.steps import Step
+
+LEAST_GAIN = 1000  # tokens; where rewriting is free, less is still not worth disturbing the model
+PLACEHOLDER_TOKENS = 12
+RETHOUGHT = 0.25  # the share of the recent reasoning that a model is assumed to produce again after losing it
+
+
+class Offer(NamedTuple):
+    """A rebuild that leaves everything up to `boundary` alone."""
+
+    boundary: int
+    gain: int
+    rent: float
+    price: float
+
+
+def reclaimable(piece: Piece, view: View, situation: Situation, needs: Needs, fold: int) -> int:
+    step = piece.source
+    if not isinstance(step, Step):
+        return 0
+    if step.ordinal <= fold and step.ordinal not in needs.steps:
+        return piece.tokens - sum(part.tokens for part in step.words if part.tag not in view.queued)
+    gain, old = 0, step.ordinal < needs.recent
+    if old and situation.terms.reasoning == "strip" and step.ordinal not in view.unreasoned:
+        gain += step.reasoning
+    for part in (*step.words, *(item.result for item in step.items if item.result)):
+        if part.tag in view.queued:
+            gain += max(0, part_size(part, view) - len(view.queued[part.tag]) // 3)
+        elif old and part.kind == "result" and part.tag not in needs.results and part.tag not in view.shown:
+            gain += part.tokens - PLACEHOLDER_TOKENS if part.tokens > placeholders.WORTH_HIDING else 0
+    return gain
+
+
+def is_cached(position: int, meter: Meter, situation: Situation) -> bool:
+    """Whether a request that changes only what follows this position reads the rest from the cache."""
+    if position == START or not situation.terms.marked:
+        return True
+    used, ttl = meter.cached.get(position), situation.terms.ttl
+    return used is not None and situation.marks > 0 and (not ttl or situation.now - used < ttl * 0.9)
+
+
+def offers(
+    pieces: Sequence[Piece], gains: Sequence[int], view: View, meter: Meter, situation: Situation, needs: Needs
+) -> Iterator[Offer]:
+    """From the latest boundary to the earliest."""
+    terms = situation.terms
+    gain, rent, price = 0, 0.0, 0.0
+    for index in range(len(pieces) - 1, -1, -1):
+        piece = pieces[index]
+        gain += gains[index]
+        rent += meter.rent.get(piece.position, 0.0)
+        if piece.position <= 2 * meter.head:  # what is newer has to be written anyway
+            price += (piece.tokens - gains[index]) * max(terms.write - terms.read, 0)
+        step = piece.source
+        if terms.reasoning == "strip" and isinstance(step, Step) and step.ordinal >= needs.recent:
+            price += 0 if step.ordinal in view.unreasoned else step.reasoning * terms.output * RETHOUGHT
+        boundary = pieces[index - 1].position if index else START
+        if is_cached(boundary, meter, situation):
+            yield Offer(boundary, gain, rent, price)

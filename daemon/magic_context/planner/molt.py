@@ -1,0 +1,39 @@
+"""A fresh start from the agent's own handoff."""
+
+from msgspec.structs import replace
+
+from magic_context.planner.layout import START, visible
+from magic_context.planner.limits import limits
+from magic_context.planner.needs import Needs
+from magic_context.planner.rebuild import Target, rebuild
+from magic_context.planner.state import Molt, Situation, View
+from magic_context.transcript.steps import Step, Timeline
+
+
+def tail(steps: list[Step], keep_last: int) -> list[Step]:
+    """The fewest last steps that hold that many messages."""
+    count = 0
+    while keep_last > 0 and count < len(steps):
+        count += 1
+        keep_last -= len(steps[-count].entries)
+    return steps[len(steps) - count :]
+
+
+def molt(timeline: Timeline, view: View, situation: Situation, wish: Molt) -> View:
+    """The last step is the molt call, whose arguments are the handoff."""
+    *before, handoff = visible(timeline, view)
+    start = [*tail([step for step in before if step.ordinal > view.folded], wish.keep_last), handoff][0]
+    older = timeline.index_after(start.ordinal - 1)
+    fold = timeline.steps[older - 1].end if older else 0
+    keep = sorted(ordinal for ordinal in wish.keep if timeline.step_at(ordinal))
+    restored = {item.call.tag for ordinal in keep if (step := timeline.step_at(ordinal)) for item in step.items}
+    shed = replace(
+        view,
+        kept=tuple(sorted({*view.kept, *(ordinal for ordinal in keep if ordinal <= view.folded)})),
+        shown={tag: text for tag, text in view.shown.items() if tag not in restored or text[0] != "["},
+        molts=view.molts + 1,
+        molted=fold,
+        held=(*keep, handoff.ordinal),
+    )
+    needed = Needs(start.ordinal, {*keep, *(step.ordinal for step in before if step.pinned)}, restored)
+    return rebuild(timeline, shed, situation, Target(needed, fold, limits(situation)), START)

@@ -1,0 +1,34 @@
+"""What stands in for hidden content. Each says how to get the original back."""
+
+from magic_context.transcript.message import Part
+from magic_context.transcript.text import escape, shorten, untag
+
+WORTH_HIDING = 60  # tokens; the placeholder would save nothing on a shorter result
+
+
+def dropped(tag: int) -> str:
+    return f"[dropped §{tag}§]"
+
+
+def _handle(tag: int, ordinal: int, tagged: bool) -> str:
+    return f"ctx_expand tag={tag}" if tagged else f"ctx_expand message={ordinal}"
+
+
+def hidden(result: Part, ordinal: int, tagged: bool) -> str:
+    """The call stays beside it and says what was asked, so this adds only the size and how it ended."""
+    lines = result.text.strip().splitlines()
+    what = f"{len(lines)} lines" if len(lines) > 1 else "image" if result.media else f"{len(result.text)} characters"
+    if result.error and lines:
+        what += f", failed: {escape(untag(shorten(lines[-1], 100)))}"
+    return f"{dropped(result.tag)} {what}" if tagged else f"[hidden: {what}; {_handle(result.tag, ordinal, tagged)}]"
+
+
+def clipped(part: Part, ordinal: int, tagged: bool, tokens: int) -> str:
+    """The start and the end of a text that cannot fit."""
+    keep = len(part.text) * tokens // max(part.tokens, 1) // 2
+    gap = f"\n[… {len(part.text) - 2 * keep} characters left out to fit; {_handle(part.tag, ordinal, tagged)} …]\n"
+    return part.text[:keep] + gap + part.text[len(part.text) - keep :]
+
+
+def summarised(tag: int, call_id: str, summary: str) -> str:
+    return f"[your summary of {call_id}; original: ctx_expand tag={tag}]\n{escape(untag(summary))}"

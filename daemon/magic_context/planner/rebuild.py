@@ -1,0 +1,144 @@
+"""Makes the view that follows a rebuild. Whatever lies at or before the boundary stays as it was sent."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from magic_context.history import render
+from magic_context.planner import briefing, placeholders
+from magic_context.planner.layout import START, position, visible
+from magic_context.planner.limits import Limits
+from magic_context.planner.needs import Needs
+from magic_context.planner.state import Block, Situation, View
+from magic_context.transcript.steps import Step, Timeline
+from magic_context.transcript.tokens import estimate
+
+HEADROOM = 0.7  # a full rebuild that has to shorten history leaves room, so that the next few need not be full
+
+
+class Target(NamedTuple):
+    needs: Needs
+    fold: int  # steps up to this ordinal may leave
+    limits: Limits
+
+
+def open_turn(timeline: Timeline, view: View) -> list[Step]:
+    """The visible replies since the user last spoke, if the model is still at work."""
+    turn: list[Step] = []
+    for step in reversed(visible(timeline, view)):
+        if not step.is_reply or not step.items:
+            break
+        turn.append(step)
+    return turn[::-1]
+
+
+def turn_opener(timeline: Timeline, view: View, situation: Situation) -> Step | None:
+    """Older Claude models want the open turn to begin with its reasoning. A block within it would begin a new one."""
+    turn = open_turn(timeline, view) if situation.terms.reasoning == "keep_turn" else []
+    return turn[0] if turn and turn[0].reasoning else None
+
+
+def _blocks(timeline: Timeline, view: View, situation: Situation, limits: Limits, earliest: int, latest: int) -> list[Block]:
+    """History from the end of the view's blocks to its fold, placed between two ordinals."""
+    after = max([view.molted, *(block.end for block in view.blocks)])
+    budget = limits.history - sum(block.used for block in view.blocks)
+    words = limits.words - sum(block.quoted for block in view.blocks)
+
+    def cover(share: float) -> list[render.Section]:
+        room = int(budget * share), int(words * share)
+        return render.sections(timeline, situation.compartments, (after, view.folded), *room, view.kept, view.dropped)
+
+    sections = cover(1)
+    if any(section.squeezed for section in sections):
+        if view.blocks:
+            raise HistoryFull
+        sections = cover(HEADROOM)
+    groups: dict[int, list[render.Section]] = {}
+    starts = [*view.kept, view.folded + 1]
+    for section in sections:
+        # Sections with no visible step between them share one wrapper.
+        following = next(ordinal for ordinal in starts if ordinal >= min(max(section.start, earliest), starts[-1]))
+        groups.setdefault(min(following, latest), []).append(section)
+    blocks = []
+    for before, group in groups.items():
+        text = render.wrap(group)
+        used, quoted = sum(section.used for section in group) + 10, sum(section.quoted for section in group)
+        blocks.append(Block(before, group[0].start, group[-1].end, text, estimate(text), used, quoted))
+    return blocks
+
+
+class HistoryFull(Exception):
+    """Older blocks must fade to make room, so the rebuild has to start in front of them."""
+
+
+def _unreasoned(timeline: Timeline, view: View, situation: Situation, changed: Sequence[Step]) -> frozenset[int]:
+    policy, ordinals = situation.terms.reasoning, {step.ordinal for step in changed if step.reasoning}
+    earlier = view.unreasoned - ordinals
+    if policy == "keep_turn":
+        ordinals -= {step.ordinal for step in open_turn(timeline, view)}
+    return earlier if policy == "keep" else earlier | ordinals
+
+
+def _molt_block(timeline: Timeline, view: View) -> Block:
+    start = timeline.steps[0].ordinal
+    note = f"## {start}-{view.molted} · Shed at a molt\nYour handoff is in the context call below."
+    text = render.wrap([render.Section(start, view.molted, note)])
+    return Block(start, start, view.molted, text, estimate(text))
+
+
+def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target, boundary: int) -> View:
+    steps = visible(timeline, view)
+    needs, fold = target.needs, max(target.fold, view.folded)
+    opener = turn_opener(timeline, view, situation)
+    if opener and opener.ordinal <= fold < timeline.head:
+        needs = Needs(needs.recent, needs.steps | {opener.ordinal}, needs.results)
+        if position(opener) <= boundary:
+            raise HistoryFull
+    staying = [s for s in steps if s.ordinal > fold or s.ordinal in needs.steps or position(s) <= boundary]
+    changed = [step for step in staying if position(step) > boundary]
+
+    shown, queued = {}, dict(view.queued)
+    dropped = set(view.dropped)
+    for step in staying:
+        for part in [*step.words, *(item.result for item in step.items if item.result)]:
+            if part.tag in queued and position(step) > boundary:
+                shown[part.tag] = queued.pop(part.tag)
+            elif part.tag in view.shown:
+                shown[part.tag] = view.shown[part.tag]
+    for step in steps:
+        if position(step) > boundary:
+            dropped.update(part.tag for part in step.words if part.tag in view.queued)
+    for step in changed:
+        for item in step.items if step.ordinal < needs.recent else ():
+            result = item.result
+            if result and result.tag not in needs.results and result.tokens > placeholders.WORTH_HIDING:
+                shown.setdefault(result.tag, placeholders.hidden(result, item.ordinal, situation.tagged))
+    waiting = {part.tag for s in staying for part in [*s.words, *(item.call for item in s.items)]}
+
+    # An update that leaves the view has to be told again, and only the whole difference is sure to be right.
+    notices = tuple(notice for notice in view.notices if 2 * notice.ordinal <= boundary)
+    lost_update = any(notice.kind == "update" for notice in view.notices[len(notices) :])
+    new = replace(
+        view,
+        model=situation.terms.name,
+        fixed=situation.fixed,
+        tagged=situation.tagged,
+        told=view.briefed if lost_update else view.told,
+        blocks=tuple(block for block in view.blocks if position(block) <= boundary),
+        folded=fold,
+        kept=tuple(step.ordinal for step in staying if step.ordinal <= fold),
+        shown=shown,
+        unreasoned=view.unreasoned & {step.ordinal for step in staying},
+        notices=notices,
+        queued={tag: text for tag, text in queued.items() if tag in waiting},
+        dropped=frozenset(dropped),
+    )
+    if boundary == START:
+        current = situation.briefing
+        new = replace(new, briefing=briefing.render(current), briefed=current, told=current)
+    head = [_molt_block(timeline, new)] if new.molted and not new.blocks else []
+    earliest = (boundary + 1) // 2 + 1
+    latest = opener.ordinal if opener and opener.ordinal in new.kept else fold + 1
+    blocks = (*new.blocks, *head, *_blocks(timeline, new, situation, target.limits, earliest, latest))
+    return replace(new, blocks=blocks, unreasoned=_unreasoned(timeline, new, situation, changed))

@@ -1,0 +1,55 @@
+"""When a span is worth a summary, and when it may leave."""
+
+import bisect
+
+from magic_context.planner.layout import step_size
+from magic_context.planner.limits import bands
+from magic_context.planner.needs import Needs
+from magic_context.planner.state import Meter, Situation, View
+from magic_context.transcript.steps import Step, Timeline
+
+LEAST_STEPS = 8
+CALL_TOKENS, SUMMARY_TOKENS = 400, 250  # the historian's instructions, and a usual answer
+STEP_TOKENS = 120  # what a step takes, condensed for the historian
+MOST_STEPS = 100
+
+
+def _older(timeline: Timeline, after: int, needs: Needs) -> list[Step]:
+    return timeline.between(after, needs.recent - 1)
+
+
+def fold_point(timeline: Timeline, view: View, situation: Situation, needs: Needs) -> int:
+    """The last ordinal that history can stand for."""
+    ready = situation.compartments
+    index = bisect.bisect_left(ready, needs.recent, key=lambda compartment: compartment.end)
+    fold = max(view.folded, ready[index - 1].end if index else 0)
+    waiting = _older(timeline, fold, needs)
+    # A historian that is far behind is treated like one that is not there.
+    if len(waiting) >= (MOST_STEPS if situation.historian else 3 * LEAST_STEPS):
+        return waiting[-1].end
+    return fold
+
+
+def due(
+    timeline: Timeline, view: View, meter: Meter, situation: Situation, needs: Needs, unsent: bool
+) -> tuple[int, int] | None:
+    """The next span for the historian, once waiting for it has cost as much as the call."""
+    terms = situation.terms
+    if not situation.automatic or not situation.historian:
+        return None
+    covered = max(view.molted, situation.compartments[-1].end if situation.compartments else 0)
+    start = timeline.index_after(covered)
+    most = min(MOST_STEPS, max(LEAST_STEPS, bands(situation).act // (3 * STEP_TOKENS)))
+    span = [step for step in timeline.steps[start : start + most] if step.ordinal < needs.recent]
+    if len(span) < LEAST_STEPS:
+        return None
+    idle = [step for step in span if step.ordinal > view.folded and step.ordinal not in needs.steps]
+    if unsent:
+        meter.waiting += terms.read * sum(min(step.solid, step_size(step, view)) for step in idle if step.is_reply)
+    # Every step is summarised once whenever that happens, so only the call's own cost is a reason to wait.
+    price = CALL_TOKENS + SUMMARY_TOKENS * terms.output
+    shown_as_digests = sum(step.end <= view.folded for step in span)
+    if meter.waiting < price and len(span) < most and shown_as_digests < 3 * LEAST_STEPS:
+        return None
+    meter.waiting = 0
+    return span[0].ordinal, span[-1].end

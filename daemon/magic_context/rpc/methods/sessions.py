@@ -1,0 +1,157 @@
+"""The request path, as hosts call it. docs/protocol.md describes the fields."""
+
+from msgspec import Struct
+
+from magic_context import adapter
+from magic_context.adapter import Codec
+from magic_context.daemon import Client, Daemon
+from magic_context.errors import UserError
+from magic_context.rpc.table import method
+from magic_context.sessions import checkpoint, feedback, request, workdir
+from magic_context.sessions.commands import COMMANDS, Invocation
+from magic_context.sessions.peek import peek
+from magic_context.sessions.records import Changes
+from magic_context.sessions.registry import Address, Sessions
+from magic_context.sessions.session import Session
+from magic_context.sessions.status import status_line
+from magic_context.sessions.tree import Node
+from magic_context.transcript.message import Json, Model, Usage
+
+RESYNC: Json = {"resync": True}
+
+
+class Named(Struct, kw_only=True):
+    session: str
+    directory: str = ""
+    subagent: bool = False
+
+
+class Listed(Named, kw_only=True):
+    messages: list[Json]
+    keep: int = 0
+    revision: str | None = None
+
+
+class Prepare(Listed, kw_only=True):
+    model: Model = Model()
+    tools: list[str] = []
+    fixed: str | None = None
+    marks: int = 0
+
+
+class Report(Named, kw_only=True):
+    usage: Usage | None = None
+    error: str | None = None
+
+
+class Compaction(Named, kw_only=True):
+    reason: checkpoint.Reason
+
+
+class Slash(Struct):
+    name: str
+    arguments: str = ""
+    session: str = ""
+    directory: str = ""
+
+
+def _codec(client: Client) -> Codec:
+    return adapter.load(client.host).codecs[client.dialect]
+
+
+def _address(client: Client, params: Named) -> Address:
+    return Address(client.host, params.session, params.directory or client.directory, params.subagent)
+
+
+async def _follow(session: Session, client: Client, params: Listed) -> list[Node] | None:
+    """None if the host counts on a list that we no longer have."""
+    listed = session.listed
+    if params.keep and (params.revision != listed.revision or not 0 < params.keep <= len(listed.raw)):
+        return None
+    session.client = client
+    made = await session.follow(_codec(client), params.keep, params.messages)
+    if client.switches.context_tool:
+        workdir.log_results(session.id, session.timeline, made)
+    return made
+
+
+@method("session.prepare")
+async def prepare(daemon: Daemon, client: Client, params: Prepare) -> request.Prepared | Json:
+    """Record the new messages, and answer with the patches that make the list what the model should see."""
+    address = _address(client, params)
+    if daemon.config.excludes(address.directory):
+        return request.Prepared("", [], (), "")
+    async with daemon.get(Sessions).use(address) as session:
+        if session is None or (params.keep and params.fixed is None and not session.fixed):
+            return RESYNC
+        if (made := await _follow(session, client, params)) is None:
+            return RESYNC
+        facts = request.Facts(params.model, params.tools, params.fixed, params.marks)
+        return await request.prepare(session, client, _codec(client), made, facts)
+
+
+@method("session.record")
+async def record(daemon: Daemon, client: Client, params: Listed) -> Json:
+    """Store the new messages and plan nothing."""
+    address = _address(client, params)
+    if daemon.config.excludes(address.directory):
+        return {"revision": ""}
+    async with daemon.get(Sessions).use(address) as session:
+        if session is None or (made := await _follow(session, client, params)) is None:
+            return RESYNC
+        await session.save(Changes(made))
+        return {"revision": session.listed.revision}
+
+
+@method("session.peek")
+async def peek_at(daemon: Daemon, client: Client, params: Listed) -> Json:
+    """The current patches for a whole list that shares the session's history. Nothing is recorded."""
+    async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
+        return {"patches": peek(session, _codec(client), params.messages) if session else []}
+
+
+@method("session.report")
+async def report(daemon: Daemon, client: Client, params: Report) -> Json:
+    """Say how the provider answered the last request. `retry` means that preparing again will mend its error."""
+    async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
+        if session and params.error is not None:
+            return await feedback.refused(session, params.error, client.switches.compaction)
+        if session and params.usage:
+            await feedback.accepted(session, params.usage)
+        return {"retry": False}
+
+
+@method("session.checkpoint")
+async def answer_compaction(daemon: Daemon, client: Client, params: Compaction) -> checkpoint.Checkpoint | None:
+    """A summary for the host's own compaction, made with no model call. Null when there is nothing to gain."""
+    async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
+        return await checkpoint.answer(session, params.reason) if session else None
+
+
+@method("session.status")
+async def status(daemon: Daemon, client: Client, params: Named) -> Json:
+    """The line for the host's status bar."""
+    async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
+        return {"status": status_line(session)}
+
+
+@method("session.delete")
+async def delete(daemon: Daemon, client: Client, params: Named) -> Json:
+    """Delete our copy of a session."""
+    sessions = daemon.get(Sessions)
+    async with sessions.use(Address(client.host, params.session)) as session:
+        pass
+    return {"deleted": bool(session and await sessions.delete(session.id))}
+
+
+@method("command.run")
+async def run_command(daemon: Daemon, client: Client, params: Slash) -> Json:
+    """Run one of the slash commands that `initialize` listed."""
+    if (command := COMMANDS.get(params.name)) is None:
+        raise UserError(f"There is no command {params.name!r}. Choose one of: {', '.join(COMMANDS)}.")
+    address = Address(client.host, params.session if command.in_session else "")
+    directory = params.directory or client.directory
+    if not address.key:
+        return {"text": await command.run(Invocation(daemon, client, directory, params.arguments, None))}
+    async with daemon.get(Sessions).use(address) as session:
+        return {"text": await command.run(Invocation(daemon, client, directory, params.arguments, session))}

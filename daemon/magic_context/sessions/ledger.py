@@ -1,0 +1,120 @@
+"""What each request cost, and what it would have cost without us. Costs are in input-equivalent tokens."""
+
+from collections import Counter
+
+from msgspec import Struct
+from peewee import SQL, fn
+
+from magic_context.planner import baseline
+from magic_context.planner.state import Decision, Meter, Situation, Terms
+from magic_context.store.database import db
+from magic_context.store.tables.sessions import RequestRow, SessionRow
+from magic_context.store.tables.spending import SideCallRow
+from magic_context.transcript.message import Json, Usage
+from magic_context.transcript.steps import Timeline
+
+SIDE_OUTPUT_PRICE = 5  # side calls are priced like the session's own model
+RECENT = 5
+
+
+class Totals(Struct):
+    requests: int = 0
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+    rebuilds: dict[str, int] = {}  # by cause
+    rebuild_price: float = 0
+    side_calls: int = 0
+    side_cost: float = 0
+    cost: float = 0  # side calls included
+    baseline: float = 0
+    saving: float = 0  # a share of the baseline; negative when we cost more
+    dollars_saved: float = 0  # on models with known prices
+
+
+def entry(timeline: Timeline, before: Meter, decision: Decision, situation: Situation, overhead: int) -> Json:
+    """The row for a planned request. This also moves the baseline on, in the decision's meter."""
+    terms, meter = situation.terms, decision.meter
+    since = before.head if before.unmanaged else 0
+    added = sum(step.tokens for step in timeline.steps[timeline.index_after(since) :])
+    fixed = max(0, situation.fixed_tokens - overhead)
+    meter.unmanaged, without = baseline.unmanaged(
+        before.unmanaged, round(added * terms.scale), round(fixed * terms.scale), terms, decision.cold
+    )
+    size, rewritten = round(decision.size * terms.scale), round(decision.rewritten * terms.scale)
+    cost = baseline.cost(size, rewritten, terms)
+    if not before.unmanaged and not decision.cold:
+        without = cost  # after a move in the tree, nothing says what the host's cache would have held
+    meter.spent, meter.baseline = before.spent + cost, before.baseline + without
+    return {
+        "time": situation.now,
+        "head": timeline.head,
+        "model": terms.name,
+        "window": terms.window,
+        "size": size,
+        "rewritten": rewritten,
+        "unmanaged": meter.unmanaged + round(fixed * terms.scale),
+        "cost": cost,
+        "baseline": without,
+        "dollars": terms.dollars,
+        "cause": decision.cause or None,
+        "price": decision.price * terms.scale,
+    }
+
+
+def settle(request: int, usage: Usage, terms: Terms) -> None:
+    cost = usage.input + usage.cache_read * terms.read + usage.cache_write * terms.write
+    values = (usage.input, usage.cache_read, usage.cache_write, usage.output, cost, request)
+    db.execute_sql("UPDATE request SET input=?, cache_read=?, cache_write=?, output=?, cost=? WHERE id=?", values)
+
+
+def void(request: int) -> None:
+    """A refused request is not billed."""
+    RequestRow.update(cost=0, baseline=0).where(RequestRow.id == request).execute()
+
+
+def totals(session: int | None = None) -> Totals:
+    """For one session, or for everything that is stored."""
+    mine = RequestRow.session == session if session else SQL("1")
+    columns = (RequestRow.input, RequestRow.cache_read, RequestRow.cache_write, RequestRow.output, RequestRow.cost)
+    saved = (RequestRow.baseline - RequestRow.cost) * RequestRow.dollars
+    sums = [fn.TOTAL(column) for column in (*columns, RequestRow.baseline, RequestRow.price, saved)]
+    query = RequestRow.select(fn.COUNT(RequestRow.id), fn.AVG(RequestRow.dollars), *sums).where(mine)
+    count, dollars, *usage, cost, without, price, dollars_saved = query.scalar(as_tuple=True)
+    causes = Counter(c for (c,) in RequestRow.select(RequestRow.cause).where(mine & RequestRow.cause.is_null(False)).tuples())
+    ours = SideCallRow.session == session if session else SideCallRow.session.is_null(False)
+    spending = SideCallRow.select(fn.COUNT(SideCallRow.id), fn.TOTAL(SideCallRow.input), fn.TOTAL(SideCallRow.output))
+    calls, side_input, side_output = spending.where(ours).scalar(as_tuple=True)
+    side = side_input + SIDE_OUTPUT_PRICE * side_output
+    plain, read, written, output = map(int, usage)
+    return Totals(
+        requests=count,
+        input=plain,
+        cache_read=read,
+        cache_write=written,
+        output=output,
+        rebuilds=dict(causes),
+        rebuild_price=price,
+        side_calls=calls,
+        side_cost=side,
+        cost=cost + side,
+        baseline=without,
+        saving=1 - (cost + side) / without if without else 0,
+        dollars_saved=dollars_saved - side * (dollars or 0),
+    )
+
+
+def rebuilds(session: int) -> list[RequestRow]:
+    """The latest, oldest first."""
+    rows = RequestRow.select().where((RequestRow.session == session) & RequestRow.cause.is_null(False))
+    return list(rows.order_by(RequestRow.id.desc()).limit(RECENT))[::-1]
+
+
+def overview() -> Json:
+    live = SessionRow.select().where(SessionRow.id.in_(RequestRow.select(RequestRow.session)))
+    recent = [
+        {"id": row.id, "host": row.host, "directory": row.directory, "updated": row.updated, "totals": totals(row.id)}
+        for row in live.order_by(SessionRow.updated.desc()).limit(RECENT)
+    ]
+    return {"count": SessionRow.select().count(), "totals": totals(), "recent": recent}

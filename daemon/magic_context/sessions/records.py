@@ -1,0 +1,163 @@
+"""Reads and writes a session's rows. Every function here runs inside a transaction of the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+from peewee import fn
+
+from magic_context.history.compartment import Compartment
+from magic_context.planner.state import Intent, Meter, View
+from magic_context.sessions.tree import Node
+from magic_context.store.database import db
+from magic_context.store.tables.sessions import CompartmentRow, IntentRow, MessageRow, SessionRow, ViewRow
+from magic_context.transcript.message import Json
+from magic_context.transcript.text import shorten
+
+_BATCH = 500
+
+
+@dataclass
+class Stored:
+    row: SessionRow
+    nodes: list[Node]
+    compartments: list[Compartment]
+    intents: dict[int, tuple[str, Intent]]  # by row id, each with the call that asked for it
+    last_view: int
+
+
+@dataclass
+class Changes:
+    """What one call from the host adds. It is written as one transaction, before the host is answered."""
+
+    nodes: list[Node] = field(default_factory=list)
+    view: tuple[int, View] | None = None
+    spent_intents: list[int] = field(default_factory=list)
+    request: Json | None = None
+
+
+def encode(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def find(host: str, key: str) -> SessionRow | None:
+    row: SessionRow | None = SessionRow.get_or_none((SessionRow.host == host) & (SessionRow.key == key))
+    return row
+
+
+def load(row: SessionRow) -> Stored:
+    messages = MessageRow.select().where(MessageRow.session == row.id).order_by(MessageRow.ordinal)
+    intents = IntentRow.select().where(IntentRow.session == row.id).order_by(IntentRow.id)
+    return Stored(
+        row,
+        [Node(message.entry(), message.parent, message.last_tag, message.view) for message in messages.iterator()],
+        compartments(row.id),
+        {intent.id: (intent.call_id, msgspec.json.decode(intent.body, type=Intent)) for intent in intents},
+        ViewRow.select(fn.MAX(ViewRow.number)).where(ViewRow.session == row.id).scalar() or 0,
+    )
+
+
+def compartments(session: int) -> list[Compartment]:
+    rows = CompartmentRow.select().where(CompartmentRow.session == session).order_by(CompartmentRow.end)
+    return [Compartment(row.start, row.end, row.title, row.summary) for row in rows]
+
+
+def load_view(session: int, number: int) -> View:
+    row = ViewRow.get_or_none((ViewRow.session == session) & (ViewRow.number == number))
+    return msgspec.json.decode(row.body, type=View) if row else View()
+
+
+def _insert(table: str, rows: Sequence[Json]) -> int:
+    """Peewee takes longer to build these statements than SQLite takes to run them, and they are on every request."""
+    statement = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})"
+    return [db.execute_sql(statement, list(row.values())).lastrowid for row in rows][-1] or 0
+
+
+def save(row: SessionRow, head: int, meter: Meter, changes: Changes, now: float) -> int:
+    """Returns the id of the request's row in the ledger, if there is one."""
+    messages = [
+        {
+            "session_id": row.id,
+            "ordinal": node.entry.ordinal,
+            "parent": node.parent,
+            "chain": node.entry.chain,
+            "role": node.entry.message.role,
+            "time": node.entry.message.time or now,
+            "last_tag": node.last_tag,
+            "view": node.view,
+            "inherited": False,
+            "body": encode(node.entry.message),
+        }
+        for node in changes.nodes
+    ]
+    if messages:
+        _insert("message", messages)
+    if not row.title:
+        prompts = (node.entry.message for node in changes.nodes if node.entry.message.role == "user")
+        row.title = next((shorten(p.text, 100) for prompt in prompts for p in prompt.parts if p.kind == "text"), "")
+    if changes.view:
+        number, view = changes.view
+        _insert("view", [{"session_id": row.id, "number": number, "body": encode(view)}])
+        db.execute_sql("UPDATE message SET view = ? WHERE session_id = ? AND ordinal = ?", (number, row.id, head))
+    if changes.spent_intents:
+        IntentRow.delete().where(IntentRow.id.in_(changes.spent_intents)).execute()
+    values = (head, encode(meter), row.title, now, row.id)
+    db.execute_sql("UPDATE session SET head = ?, meter = ?, title = ?, updated = ? WHERE id = ?", values)
+    return _insert("request", [{"session_id": row.id, **changes.request}]) if changes.request else 0
+
+
+def deepest_twin(project: str, chains: Sequence[str], anchor: str | None) -> MessageRow | None:
+    """The last of these messages that some session already has, preferring the one with the newest view.
+
+    Only the host that was given a checkpoint knows its anchor, so an anchor is looked for in every project.
+    """
+    twins = MessageRow.select().join(SessionRow).order_by(MessageRow.view.desc(), MessageRow.id.desc())
+    nearby = twins if anchor else twins.where(SessionRow.project == project)
+    wanted = [anchor, *chains] if anchor else chains
+    for end in range(len(wanted), 0, -_BATCH):
+        batch = wanted[max(0, end - _BATCH) : end]
+        known = {chain for (chain,) in nearby.select(MessageRow.chain).where(MessageRow.chain.in_(batch)).tuples()}
+        if chain := next((chain for chain in reversed(batch) if chain in known), None):
+            twin: MessageRow = nearby.where(MessageRow.chain == chain).first()
+            return twin
+    return None
+
+
+def inherit(row: SessionRow, twin: MessageRow) -> None:
+    """Copy the branch that ends at `twin`, with its numbers, views and summaries, into an empty session."""
+    source = {"to": row.id, "source": twin.session_id, "head": twin.ordinal}  # type: ignore[attr-defined]
+    db.execute_sql(
+        """WITH RECURSIVE path(ordinal) AS (
+             SELECT :head UNION SELECT parent FROM message, path
+             WHERE session_id = :source AND message.ordinal = path.ordinal)
+           INSERT INTO message (session_id, ordinal, parent, chain, role, time, last_tag, view, inherited, body)
+           SELECT :to, ordinal, parent, chain, role, time, last_tag, view, 1, body FROM message
+           WHERE session_id = :source AND ordinal IN path ORDER BY ordinal""",
+        source,
+    )
+    db.execute_sql(
+        """INSERT INTO view (session_id, number, body) SELECT :to, number, body FROM view
+           WHERE session_id = :source AND number IN (SELECT view FROM message WHERE session_id = :to)""",
+        source,
+    )
+    db.execute_sql(
+        """INSERT INTO compartment (session_id, start, "end", title, summary, created)
+           SELECT :to, start, "end", title, summary, created FROM compartment
+           WHERE session_id = :source AND "end" IN (SELECT ordinal FROM message WHERE session_id = :to)""",
+        source,
+    )
+    row.head, row.meter, row.title = twin.ordinal, twin.session.meter, twin.session.title
+    row.save()
+
+
+def add_intent(session: int, call_id: str, intent: Intent) -> int:
+    return _insert("intent", [{"session_id": session, "call_id": call_id, "body": encode(intent)}])
+
+
+def add_compartments(session: int, made: Sequence[Compartment], superseded: Sequence[Compartment], now: float) -> None:
+    ends = [compartment.end for compartment in (*made, *superseded)]
+    CompartmentRow.delete().where((CompartmentRow.session == session) & CompartmentRow.end.in_(ends)).execute()
+    for new in made:
+        CompartmentRow.create(
+            session=session, start=new.start, end=new.end, title=new.title, summary=new.summary, created=now
+        )

@@ -1,0 +1,167 @@
+"""One request: record what is new, plan, store the outcome, and address it in the host's terms."""
+
+import asyncio
+import hashlib
+import itertools
+import logging
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from magic_context.adapter import Codec
+from magic_context.config.settings import Settings
+from magic_context.daemon import Client
+from magic_context.history.historian import Historian
+from magic_context.models import facts
+from magic_context.planner.edits import edits
+from magic_context.planner.plan import plan
+from magic_context.planner.state import Decision, Intent, Mark, Situation, Terms
+from magic_context.sessions import checkpoint, ledger, results
+from magic_context.sessions.briefings import Briefings
+from magic_context.sessions.records import Changes
+from magic_context.sessions.registry import Sessions
+from magic_context.sessions.session import LastRequest, Session
+from magic_context.sessions.status import status_line
+from magic_context.sessions.tree import Node
+from magic_context.tools.base import overhead
+from magic_context.transcript import tokens
+from magic_context.transcript.edits import Cut, Edit, Insert, PartEdit, Patch
+from magic_context.transcript.message import Json, Model
+
+log = logging.getLogger(__name__)
+
+
+class Facts(Struct):
+    """What the host says about the request, besides its messages."""
+
+    model: Model
+    tools: list[str]
+    fixed: str | None  # None if it has not changed
+    marks: int
+
+
+class Prepared(Struct, omit_defaults=True):
+    revision: str
+    patches: list[Patch]
+    marks: tuple[Mark, ...]
+    status: str
+    rebuild: str = ""
+    checkpoint: bool = False
+    extend: Json = {}
+    refuse: str = ""
+
+
+def address(codec: Codec, raw: Sequence[Json], found: Sequence[Edit]) -> list[Patch]:
+    patches: list[Patch] = []
+    for index, group in itertools.groupby(found, lambda edit: edit.message):
+        parts: list[PartEdit] = []
+        for edit in group:
+            if isinstance(edit, Cut):
+                patches.append(Patch("cut", (index,), edit.end - index))
+            elif isinstance(edit, Insert):
+                neighbour = raw[min(index, len(raw) - 1)]
+                patches.append(Patch("insert", (index,), codec.user_message(edit.text, index, neighbour)))
+            else:
+                parts.append(edit)
+        if parts:
+            patches += codec.patch(raw[index], parts)
+    return patches
+
+
+def situation_for(settings: Settings, terms: Terms) -> Situation:
+    return Situation(
+        terms,
+        strategy=settings.compaction.strategy,
+        threshold=settings.execute_threshold_percentage / 100,
+        history_share=settings.history_budget_percentage,
+    )
+
+
+def _intents(session: Session) -> list[Intent]:
+    """A tool's wish holds only on a branch that has its call."""
+    if not session.intents:
+        return []
+    calls = {item.call.call_id for step in session.steps_in_view() for item in step.items}
+    return [intent for call_id, intent in session.intents.values() if not call_id or call_id in calls]
+
+
+def _unplanned(session: Session) -> int:
+    """The first ordinal of what was sent without us. Only the first message after our last request can answer it."""
+    steps = session.timeline.steps[session.timeline.index_after(session.meter.head) :]
+    return steps[0].ordinal if any(step.is_reply for step in steps[1:]) else 0
+
+
+async def _situation(session: Session, client: Client, given: Facts, unsent: bool) -> Situation:
+    daemon, directory, switches = session.daemon, session.row.directory, client.switches
+    if given.fixed is not None:
+        session.fixed = hashlib.blake2b(given.fixed.encode(errors="replace"), digest_size=8).hexdigest()
+        session.fixed_tokens = await asyncio.to_thread(tokens.estimate, given.fixed)
+    settings = daemon.config.get(directory)
+    if session.view.model != given.model.name:
+        session.meter.scale = 0
+    lessons = await daemon.get(Sessions).lessons(given.model.name)
+    terms = facts.terms(given.model, settings.models, lessons, session.meter.scale)
+    refused = session.refusals[-1] if session.refusals and session.last is None else ""
+    return replace(
+        situation_for(settings, terms),
+        now=daemon.clock(),
+        fixed=session.fixed,
+        fixed_tokens=session.fixed_tokens,
+        tagged=switches.compaction and "ctx_reduce" in given.tools,
+        automatic=switches.compaction,
+        context_tool=switches.context_tool and "context" in given.tools,
+        marks=given.marks,
+        briefing=await daemon.get(Briefings).current(directory, switches, session.view.told),
+        historian=daemon.get(Historian).available(session),
+        fresh=await results.stand_ins(session, client, terms) if unsent else {},
+        compartments=session.compartments,
+        intents=_intents(session),
+        unplanned=_unplanned(session),
+        refused=refused,
+    )
+
+
+def _decide(session: Session, situation: Situation, unsent: bool) -> Decision:
+    view, base = session.view, session.listed.base
+    absent = session.timeline.entries[base - 1].ordinal if base else 0
+    if view.folded < absent or (view.kept and view.kept[0] <= absent):
+        # The host no longer has messages that this view shows, so history must stand for them.
+        kept = tuple(ordinal for ordinal in view.kept if ordinal > absent)
+        view = replace(view, model="", folded=max(view.folded, absent), kept=kept)
+    return plan(session.timeline, view, session.meter, situation, unsent)
+
+
+async def prepare(session: Session, client: Client, codec: Codec, made: list[Node], given: Facts) -> Prepared:
+    timeline, listed = session.timeline, session.listed
+    if len(timeline.entries) == listed.base:
+        return Prepared(listed.revision, [], (), status_line(session))
+    unsent = timeline.head > session.meter.head
+    situation = await _situation(session, client, given, unsent)
+    decision = _decide(session, situation, unsent)
+    entry = ledger.entry(timeline, session.meter, decision, situation, overhead(client))
+    changes = Changes(made, spent_intents=list(session.intents), request=None if decision.refuse else entry)
+    if decision.view != session.view:
+        session.last_view += 1
+        session.view, session.view_number = decision.view, session.last_view
+        session.tree.nodes[timeline.head].view = session.view_number
+        changes.view = (session.view_number, decision.view)
+    entry["view"] = session.view_number
+    session.meter, session.intents = decision.meter, {}
+    session.last = LastRequest(await session.save(changes), given.model, situation.terms)
+    if decision.cause:
+        figures = (session.id, decision.cause, entry["size"], entry["rewritten"], entry["price"])
+        log.info("rebuild session=%d cause=%r size=%d rewritten=%d price=%d", *figures)
+    if decision.summarise:
+        session.daemon.get(Historian).start(session, decision.summarise)
+    found = edits(timeline, session.view, listed.indexes, len(listed.raw), listed.base)
+    return Prepared(
+        listed.revision,
+        address(codec, listed.raw, found),
+        decision.marks,
+        status_line(session),
+        decision.cause,
+        checkpoint.is_due(session),
+        results.extensions(session.adapter, given.tools) if situation.context_tool else {},
+        decision.refuse,
+    )

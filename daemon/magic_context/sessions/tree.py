@@ -1,0 +1,107 @@
+"""A session's messages, as a tree of branches, and the host's list as one path through it."""
+
+import itertools
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from magic_context.transcript.activity import ToolUse
+from magic_context.transcript.message import Entry, Message
+from magic_context.transcript.numbering import link, number, renumber
+from magic_context.transcript.steps import Timeline
+
+ROOT = "start"
+_ANCHOR = re.compile(r"<!-- magic-context checkpoint (\w+) -->")
+
+
+@dataclass(slots=True)
+class Node:
+    entry: Entry
+    parent: int
+    last_tag: int
+    view: int = 0
+
+
+class Placed(NamedTuple):
+    """A message to record, and its index in the host's list."""
+
+    at: int
+    message: Message
+
+
+def anchor_text(chain: str) -> str:
+    return f"<!-- magic-context checkpoint {chain} -->"
+
+
+def anchor_of(message: Message) -> str | None:
+    """The chain of the last message that a summary of ours stands for."""
+    found = _ANCHOR.findall("".join(part.text for part in message.parts)) if message.role == "summary" else []
+    return found[-1] if found else None
+
+
+def place(decoded: Iterable[Message | None], start: int = 0) -> list[Placed]:
+    """A host may move its system messages or drop them, so each is recorded as part of the message before it."""
+    placed: list[Placed] = []
+    for index, message in enumerate(decoded, start):
+        if message and message.role != "system":
+            placed.append(Placed(index, message))
+        elif message and placed:
+            at, host = placed[-1]
+            extra = tuple(replace(part, kind="context") for part in message.parts)
+            placed[-1] = Placed(at, replace(host, parts=host.parts + extra, pinned=host.pinned or message.pinned))
+    return placed
+
+
+def chains(start: str, messages: Iterable[Message]) -> list[str]:
+    return list(itertools.accumulate(messages, link, initial=start))[1:]
+
+
+class Tree:
+    def __init__(self, tools: Mapping[str, ToolUse], nodes: Sequence[Node] = (), head: int = 0) -> None:
+        self.nodes = {node.entry.ordinal: node for node in nodes}
+        self.by_chain = {node.entry.chain: node for node in nodes}
+        self.last_ordinal = max(self.nodes, default=0)
+        self.last_tag = max((node.last_tag for node in nodes), default=0)
+        self.timeline = Timeline(tools)
+        self.move_to(head)
+
+    def move_to(self, ordinal: int) -> None:
+        path: list[Entry] = []
+        while ordinal:
+            path.append(self.nodes[ordinal].entry)
+            ordinal = self.nodes[ordinal].parent
+        path.reverse()
+        pairs = zip(path, self.timeline.entries, strict=False)
+        shared = sum(1 for _ in itertools.takewhile(lambda pair: pair[0].ordinal == pair[1].ordinal, pairs))
+        self.timeline.truncate(shared)
+        for entry in path[shared:]:
+            self.timeline.append(entry)
+
+    @property
+    def chain(self) -> str:
+        return self.timeline.entries[-1].chain if self.timeline.entries else ROOT
+
+    @property
+    def view(self) -> int:
+        """The number of the view in force at the head."""
+        return self.nodes[self.timeline.head].view if self.timeline.entries else 0
+
+    def extend(self, messages: Iterable[Message]) -> list[Node]:
+        """Walk on from the head, and return the nodes that had to be made."""
+        made = []
+        for message in messages:
+            chain = link(self.chain, message)
+            if node := self.by_chain.get(chain):
+                self.timeline.append(replace(node.entry, message=renumber(message, node.entry.message)))
+                continue
+            tags = itertools.count(self.last_tag + 1)
+            numbered = number(message, tags, self.timeline.open_calls())
+            self.last_ordinal, self.last_tag = self.last_ordinal + 1, next(tags) - 1
+            node = Node(Entry(self.last_ordinal, chain, numbered), self.timeline.head, self.last_tag, self.view)
+            self.nodes[self.last_ordinal] = self.by_chain[chain] = node
+            self.timeline.append(node.entry)
+            made.append(node)
+        return made

@@ -1,0 +1,56 @@
+"""A session's own folder: the event log, and results too large to show. It is never in the user's repository."""
+
+import json
+import logging
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from magic_context import paths
+from magic_context.sessions.tree import Node
+from magic_context.transcript.activity import arguments
+from magic_context.transcript.message import Part
+from magic_context.transcript.steps import Timeline
+
+
+def event_log(session: int) -> Path:
+    return paths.work_dir(session) / "logs" / "events.jsonl"
+
+
+def _write(path: Path, text: str, flags: int) -> None:
+    for folder in reversed([parent for parent in path.parents[:4] if not parent.exists()]):
+        folder.mkdir(mode=0o700, exist_ok=True)
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600), "wb") as file:
+        file.write(text.encode(errors="replace"))
+
+
+def log_results(session: int, timeline: Timeline, made: Sequence[Node]) -> None:
+    new = {node.entry.ordinal: node.entry.message.time for node in made}
+    events = [
+        {
+            "type": "tool_result",
+            "ts": new[item.ordinal],
+            "tool_name": item.call.tool,
+            "tool_call_id": item.call.call_id,
+            "tag": item.call.tag,
+            "tool_args": arguments(item.call),
+            "status": "error" if item.result.error else "ok",
+            "result": item.result.text,
+        }
+        for step in timeline.steps[max(0, timeline.index_after(min(new, default=timeline.head)) - 1) :]
+        for item in step.items
+        if item.result and item.ordinal in new
+    ]
+    try:
+        if events:
+            _write(event_log(session), "".join(json.dumps(e, ensure_ascii=False) + "\n" for e in events), os.O_APPEND)
+    except OSError as error:  # the store has every result too, so the request can go on
+        logging.getLogger(__name__).warning("event log not written session=%d reason=%s", session, error.strerror)
+
+
+def spill(session: int, tool: str, result: Part) -> Path:
+    name = re.sub(r"[^\w-]+", "_", f"{result.tag}-{tool}-{result.call_id}")[:120]
+    path = paths.work_dir(session) / "tmp" / "tool-results" / f"{name}.txt"
+    _write(path, result.text, os.O_TRUNC)
+    return path

@@ -1,0 +1,128 @@
+from typing import Annotated
+
+import msgspec
+
+from magic_context import adapter
+from magic_context.daemon import Client
+from magic_context.errors import UserError
+from magic_context.memory.secrets import mask
+from magic_context.sessions import originals
+from magic_context.store.tables.sessions import SessionRow
+from magic_context.tools.arguments import parse
+from magic_context.tools.base import Call, Definition, Reply, Tool
+from magic_context.transcript.ranges import parse_tags
+from magic_context.transcript.tokens import estimate
+
+Number = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+_MODES = "Give one of: tag, message, or start with end."
+
+
+class Arguments(msgspec.Struct):
+    # Strict function calling fills in every field, so 0 counts as left out.
+    tag: str | None = None
+    message: Number = 0
+    start: Number = 0
+    end: Number = 0
+    verbose: bool = False
+    session: Number = 0
+    offset: Number = 0
+
+
+def define(client: Client) -> Definition:
+    number = {"type": "integer"}
+    return Definition(
+        "Recover hidden originals. Give tag (one §N§ item, whole), message (one ordinal from a history heading or "
+        "search hit, whole), or start and end (ordinals, condensed; verbose lists each part). "
+        "session: for a hit in another session.",
+        {
+            "tag": {"anyOf": [number, {"type": "string"}]},
+            "message": number,
+            "start": number,
+            "end": number,
+            "verbose": {"type": "boolean"},
+            "session": number,
+            "offset": number,
+        },
+        guidance="This session never fills up, so do not rush. Old content moves into <session-history> or is "
+        "hidden; ctx_expand returns it exactly. Read a file again before editing text that you cannot see.",
+    )
+
+
+async def _session_id(call: Call, wanted: int) -> int:
+    if call.session and wanted in (0, call.session.id):
+        return call.session.id
+    if not wanted:
+        raise UserError("There is no current session here. Pass `session` from a ctx_search hit.")
+    row = await call.daemon.store.read(lambda: SessionRow.get_or_none(SessionRow.id == wanted))
+    if row is None or row.project != call.project.id:
+        raise UserError(f"This project has no session {wanted}. It may have been deleted or pruned, with its originals.")
+    return wanted
+
+
+def _most_bytes(call: Call) -> int:
+    limit = adapter.load(call.client.host).max_result_bytes if call.client.host else 0
+    return limit - 500 if limit else 2**31
+
+
+def _page(call: Call, text: str, offset: int) -> str:
+    """A reply is whole unless the host would cut it, or it would not fit the window."""
+    page = text[offset:].encode()[: _most_bytes(call)].decode(errors="ignore")
+    room = call.session.meter.window * 0.4 if call.session else 0
+    if room and len(page) > room / 2 and (size := estimate(page)) > room:
+        page = page[: int(len(page) * room / size)]
+    if not page and offset:
+        raise UserError(f"offset is past the end: the whole has {len(text)} characters.")
+    end = offset + len(page)
+    return page if end >= len(text) else f"{page}\n[{end} of {len(text)} characters. Repeat with offset={end}.]"
+
+
+async def _item(call: Call, session: int, given: Arguments) -> Reply:
+    store = call.daemon.store
+    if given.tag:
+        tag, *more = parse_tags(given.tag)
+        if more:
+            raise UserError("tag takes one number. For a span, use start and end with message ordinals.")
+        if not (item := await store.read(originals.tagged, session, min(tag, 2**53))):
+            raise UserError(
+                f"No such tag exists: {tag}. If that number came from a history heading or a search hit, use message={tag}."
+            )
+        ordinal, parts = item
+        heading = f"Tag {tag}, in message {ordinal}"
+    else:
+        if not (found := await store.read(originals.whole, session, given.message)):
+            raise UserError(f"There is no message {given.message}. For a §N§ tag, use tag={given.message}.")
+        ordinal, parts = given.message, found[1]
+        heading = f"Message {ordinal} ({found[0].message.role})"
+    text, media = originals.in_full(parts)
+    own = call.session is not None and session == call.session.id
+    if own and call.session and not call.session.timeline.step_at(ordinal):
+        heading += ", which was reverted or compacted out of the current branch"
+    text = f"{heading}:\n{text if own else mask(text)}"
+    return Reply(_page(call, text, given.offset), () if given.offset else media)
+
+
+async def _range(call: Call, session: int, given: Arguments) -> str:
+    start, end = max(given.start, 1), given.end or 2**53
+    if start > end:
+        raise UserError(f"start ({start}) is after end ({end}). Swap them.")
+    only, own = None, call.session is not None and session == call.session.id
+    if own and call.session and call.sight:
+        only = frozenset(e.ordinal for e in call.session.timeline.entries if start <= e.ordinal <= end) or None
+        if only and only <= call.sight.messages:
+            raise UserError(f"Messages {min(only)}-{max(only)} are in the live tail: they are already in your view.")
+    text = await call.daemon.store.read(originals.listing, session, start, end, only, given.verbose, _most_bytes(call))
+    if not text:
+        raise UserError("There is no message in that range. start and end are message ordinals, not §N§ tags.")
+    return text if own else mask(text)
+
+
+async def run(call: Call) -> str | Reply:
+    given = parse(call.arguments, Arguments)
+    given.tag = None if given.tag == "0" else given.tag
+    if sum(map(bool, (given.tag, given.message, given.start or given.end))) != 1:
+        raise UserError(f"{_MODES} Tags and message ordinals are different numbers.")
+    session = await _session_id(call, given.session)
+    return await (_item if given.tag or given.message else _range)(call, session, given)
+
+
+TOOL = Tool("ctx_expand", define, run, holds_session=True)

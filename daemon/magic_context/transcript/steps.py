@@ -1,0 +1,143 @@
+"""A branch, grouped into the units that can leave a request without making it invalid."""
+
+import bisect
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from magic_context.transcript.activity import ToolUse, arguments, strings
+from magic_context.transcript.message import Entry, Json, Part
+
+_FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,80}\.[A-Za-z]\w{0,7}\b")
+# Hosts cut a read at about 2000 lines or 50 KB. A result near either may not be the whole file.
+_UNCUT_LINES, _UNCUT_CHARACTERS = 1900, 45_000
+
+
+@dataclass(slots=True)
+class Item:
+    """A tool call and its result."""
+
+    call: Part
+    kind: str  # ToolUse.kind, or "other"
+    path: str = ""
+    subject: str = ""
+    partial: bool = False  # a read that asked for part of a file
+    names: frozenset[str] = frozenset()  # file names that it is about
+    result: Part | None = None
+    ordinal: int = 0  # of the message that holds the result
+    whole: bool = False  # it shows all of the file at `path`
+
+
+@dataclass(slots=True)
+class Step:
+    """A message from the user, or a reply with the results of its calls."""
+
+    depth: int  # how many messages come before it on the branch
+    clock: int  # how many replies there have been, this one included
+    entries: list[Entry] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)
+    words: list[Part] = field(default_factory=list)  # the user's own text and attachments
+    names: set[str] = field(default_factory=set)  # file names that its prose mentions
+    ordinal: int = 0
+    end: int = 0
+    is_reply: bool = False
+    pinned: bool = False
+    solid: int = 0  # tokens that leave only with the step: the assistant's text, arguments, the host's text
+    reasoning: int = 0
+    tokens: int = 0
+
+
+def file_names(text: str) -> frozenset[str]:
+    return frozenset(_FILE_NAME.findall(text[:4000]))
+
+
+def _first(given: Json, names: tuple[str, ...]) -> str:
+    return next((text for name in names for text in strings(given.get(name))), "")
+
+
+def _item(call: Part, use: ToolUse | None) -> Item:
+    if use is None:
+        return Item(call, "other")
+    given = arguments(call)
+    path, subject = _first(given, use.path), _first(given, use.subject)
+    partial = any(given.get(name) for name in use.span)
+    if use.path_pattern and (found := re.search(use.path_pattern, path or "\n".join(strings(given)))):
+        # Whatever follows the file's name in a path selects part of it.
+        partial, path = partial or found.end(1) < len(path), found[1]
+    names = frozenset([path.rpartition("/")[2]]) if path and use.kind != "search" else file_names(f"{subject} {path}")
+    return Item(call, use.kind, path, subject, partial, names)
+
+
+class Timeline:
+    """The steps of one branch. It grows at its end, at a cost that does not depend on its length."""
+
+    def __init__(self, tools: Mapping[str, ToolUse]) -> None:
+        self.tools = tools
+        self.entries: list[Entry] = []
+        self.steps: list[Step] = []
+
+    @property
+    def head(self) -> int:
+        return self.entries[-1].ordinal if self.entries else 0
+
+    def append(self, entry: Entry) -> None:
+        message = entry.message
+        if message.role != "tool" or not self.steps:
+            is_reply = message.role == "assistant"
+            clock = (self.steps[-1].clock if self.steps else 0) + is_reply
+            self.steps.append(Step(len(self.entries), clock, ordinal=entry.ordinal, is_reply=is_reply))
+        step = self.steps[-1]
+        self.entries.append(entry)
+        step.entries.append(entry)
+        step.end, step.pinned = entry.ordinal, step.pinned or message.pinned
+        for part in message.parts:
+            step.tokens += part.tokens
+            if part.kind == "text":
+                step.names |= file_names(part.text)
+            if part.kind == "reasoning":
+                step.reasoning += part.tokens
+            elif part.kind == "result":
+                self._answer(step, part, entry.ordinal)
+            elif part.kind in ("text", "media") and message.role != "assistant":
+                step.words.append(part)
+            else:
+                step.solid += part.tokens
+                if part.kind == "call":
+                    step.items.append(_item(part, self.tools.get(part.tool)))
+
+    @staticmethod
+    def _answer(step: Step, result: Part, ordinal: int) -> None:
+        item = next((item for item in step.items if item.call.call_id == result.call_id and not item.result), None)
+        if item is None:
+            step.items.append(item := Item(Part("call", "{}", result.call_id, result.tool, tag=result.tag), "other"))
+        item.result, item.ordinal = result, ordinal
+        uncut = len(result.text) < _UNCUT_CHARACTERS and result.text.count("\n") < _UNCUT_LINES
+        item.whole = not result.error and (item.kind == "write" or (item.kind == "read" and not item.partial and uncut))
+
+    def truncate(self, depth: int) -> None:
+        """Keep the first `depth` messages."""
+        while len(self.entries) > depth:
+            step = self.steps.pop()
+            del self.entries[step.depth :]
+            for entry in step.entries[: max(0, depth - step.depth)]:
+                self.append(entry)
+
+    def index_after(self, ordinal: int) -> int:
+        """The index of the first step that starts after `ordinal`."""
+        return bisect.bisect_right(self.steps, ordinal, key=lambda step: step.ordinal)
+
+    def between(self, after: int, through: int) -> list[Step]:
+        return self.steps[self.index_after(after) : self.index_after(through)]
+
+    def step_at(self, ordinal: int) -> Step | None:
+        """The step that holds this message, if the message is on the branch."""
+        index = self.index_after(ordinal) - 1
+        found = index >= 0 and any(entry.ordinal == ordinal for entry in self.steps[index].entries)
+        return self.steps[index] if found else None
+
+    def open_calls(self) -> dict[str, int]:
+        return {item.call.call_id: item.call.tag for item in self.steps[-1].items} if self.steps else {}
+
+    def items(self) -> Iterator[tuple[Step, Item]]:
+        """Newest first."""
+        return ((step, item) for step in reversed(self.steps) for item in reversed(step.items))

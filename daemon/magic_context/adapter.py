@@ -97,6 +97,7 @@ class Adapter:
     max_result_bytes: int = 0  # where the host cuts a tool's reply; longer ones are paged
     extends_tools: bool = False  # the host tolerates extra arguments on its own tools
     lacks_todo_tool: bool = False  # the host has no todo list of its own, so ours may be offered
+    sample: Callable[[], list[Json]] | None = None  # a synthetic session in the host's shape, for setup
     launch: Callable[[Sequence[str]], int] | None = None  # `magic-context run`: start the host, return its status
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from magic_context.daemon import Daemon, Service
-from magic_context.store.tables.sessions import ProjectRow
+from magic_context.memory.workspaces import adopt
+from magic_context.store.tables.sessions import ProjectRow, SessionRow
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,18 @@ def identify(directory: str) -> Project:
     return Project(f"git:{commit}" if commit else f"dir:{root}", str(root))
 
 
+def _register(project: Project) -> bool:
+    """A folder's first commit changes its id. Returns whether the project took over what the folder had."""
+    ProjectRow.replace(id=project.id, root=project.root).execute()
+    folder = f"dir:{project.root}"
+    if project.id == folder or not ProjectRow.get_or_none(ProjectRow.id == folder):
+        return False
+    adopt(folder, project.id)
+    SessionRow.update(project=project.id).where(SessionRow.project == folder).execute()
+    ProjectRow.delete_by_id(folder)
+    return True
+
+
 class Projects(Service):
     def __init__(self, daemon: Daemon) -> None:
         super().__init__(daemon)
@@ -40,8 +53,11 @@ class Projects(Service):
 
     async def at(self, directory: str) -> Project:
         """The project around a folder, registered in the store."""
-        if directory not in self._known:
+        known = self._known.get(directory)
+        if known is None or (known.id.startswith("dir:") and Path(known.root, ".git").exists()):
             project = await asyncio.to_thread(identify, directory)
-            await self.daemon.store.write(ProjectRow.replace(id=project.id, root=project.root).execute)
+            if await self.daemon.store.write(_register, project):
+                self._known = {name: project if old.root == project.root else old for name, old in self._known.items()}
+                self.daemon.changed("memory")
             self._known[directory] = project
         return self._known[directory]

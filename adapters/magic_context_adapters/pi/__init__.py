@@ -2,6 +2,7 @@
 
 from magic_context.adapter import Adapter
 from magic_context.transcript.activity import ToolUse
+from magic_context_adapters.pi import sample
 from magic_context_adapters.pi.codec import PiCodec
 from magic_context_adapters.pi.installer import OmpInstaller, PiInstaller
 from magic_context_adapters.pi.reader import OmpReader, PiReader
@@ -32,6 +33,7 @@ PI = Adapter(
     next_step="Restart Pi, and type /ctx-status.",
     extends_tools=True,
     lacks_todo_tool=True,
+    sample=sample.messages,
 )
 
 OMP = Adapter(
@@ -42,7 +44,9 @@ OMP = Adapter(
         **_SHARED,
         # OMP selects lines within the path (a.py:10-20), and names an edited file in a header ([a.py#1f2e]).
         "read": ToolUse("read", path=_PATH, path_pattern=r"^((?:\w+://)?[^:]+)"),
-        "edit": ToolUse("edit", path=_PATH, old=("old_text", "old_string"), path_pattern=r"(?m)^\[?([^\s\[\]#]+)(?:#\w+\]|\Z)"),
+        "edit": ToolUse(
+            "edit", path=_PATH, old=("old_text", "old_string"), path_pattern=r"(?m)^\[?([^\s\[\]#]+)(?:#\w+\]|\Z)"
+        ),
         "glob": _SEARCH,
         "ast_grep": _SEARCH,
         "web_search": ToolUse("fetch", subject=("query",)),

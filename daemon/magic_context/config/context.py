@@ -10,8 +10,8 @@ ReasoningPolicy = Literal["strip", "keep_turn", "keep"]
 
 class Compaction(Section, frozen=True):
     enabled: Annotated[bool, key("Hide old content automatically, and offer ctx_reduce.", restart=True)] = True
-    strategy: Annotated[Strategy, key("thrifty costs least; generous keeps most in view.")] = "balanced"
-    defer_drops: Annotated[bool, key("Hold ctx_reduce drops until a rebuild pays for itself.")] = False
+    strategy: Annotated[Strategy, key("thrifty costs least; generous keeps most in view.", project=True)] = "balanced"
+    defer_drops: Annotated[bool, key("Hold ctx_reduce drops until a rebuild pays for itself.", project=True)] = False
 
 
 class Historian(Section, frozen=True):

@@ -9,19 +9,23 @@ from magic_context.config.context import Compaction, ContextTool, Historian, Mod
 from magic_context.config.fields import Section, key
 from magic_context.config.memory import Memory, SmartNotes
 from magic_context.config.search import Embedding
-
-
-class DaemonSettings(Section, frozen=True):
-    idle_exit_minutes: Annotated[float, key("Leave after this long with no client; 0 stays.", ge=0)] = 60
+from magic_context.config.upkeep import DaemonSettings, Retention
 
 
 class Settings(Section, frozen=True):
     exclude_projects: Annotated[tuple[str, ...], key("Folders in which we do nothing and store nothing.")] = ()
     execute_threshold_percentage: Annotated[
-        float, key("Share of the usable window at which we reclaim space whatever it costs.", ge=20, le=90)
+        float,
+        key(
+            "Share of the usable window at which we reclaim space whatever it costs.",
+            project=True,
+            raise_only=True,
+            ge=20,
+            le=90,
+        ),
     ] = 65
     history_budget_percentage: Annotated[
-        float, key("Share of that threshold which summaries may fill.", ge=0.05, le=0.5)
+        float, key("Share of that threshold which summaries may fill.", project=True, ge=0.05, le=0.5)
     ] = 0.15
     historian_timeout_ms: Annotated[int, key("How long one summary may take.", ge=100)] = 120_000
     compaction: Compaction = Compaction()
@@ -37,6 +41,7 @@ class Settings(Section, frozen=True):
     embedding: Embedding = Embedding()
     dreamer: Dreamer = field(default_factory=Dreamer)
     side_calls: SideCalls = field(default_factory=SideCalls)
+    retention: Retention = Retention()
     daemon: DaemonSettings = DaemonSettings()
 
 

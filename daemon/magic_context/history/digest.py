@@ -28,7 +28,12 @@ def digest(steps: Sequence[Step]) -> Compartment:
         *_line("Changed", changed, 10, 100),
         *_line("Read", (item.path for item in items if item.kind == "read" and item.path not in changed), 6, 100),
         *_line("Ran", (item.subject for item in items if item.kind == "command"), 4, 80),
-        *_line("Also used", (item.call.tool for item in items if item.kind not in ("read", "edit", "write", "command")), 6, 30),
+        *_line(
+            "Also used",
+            (item.call.tool for item in items if item.kind not in ("read", "edit", "write", "command")),
+            6,
+            30,
+        ),
         *_line("Errors", (f"{item.call.tool}: {text[:1000]}" for item, text in failed), 2, 120),
         *_line("Last reply", said[-1:], 1, 400),
     ]

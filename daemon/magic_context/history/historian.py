@@ -94,7 +94,9 @@ class Historian(Service):
         answer = await self.daemon.get(SideCalls).complete(call)
         compartment, facts = prompt.parse(answer.text, text, steps)
         session.meter.spent += answer.usage.prompt + 5 * answer.usage.output
-        log.info("summary session=%d messages=%d-%d model=%s", session.id, compartment.start, compartment.end, answer.model)
+        log.info(
+            "summary session=%d messages=%d-%d model=%s", session.id, compartment.start, compartment.end, answer.model
+        )
         if learn and facts:
             project = await self.daemon.get(Projects).at(session.row.directory)
             await promote(self.daemon, project, session.id, compartment.end, facts)

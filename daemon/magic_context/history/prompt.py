@@ -21,10 +21,14 @@ three lines:
 Fact: PROJECT_RULES|ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING: one sentence"""
 
 MOST_CHARACTERS = 2000
-_FACT = re.compile(r"^\W*(?:facts?\W+)?(PROJECT_RULES|ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING)\W+(.+)$", re.I | re.M)
+_FACT = re.compile(
+    r"^\W*(?:facts?\W+)?(PROJECT_RULES|ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING)\W+(.+)$", re.I | re.M
+)
 _TITLE = re.compile(r"\A\W*title\W+(.+)\n?|\A#+ *(.+)\n?", re.IGNORECASE)
 _LITTER = re.compile(r"^\s*(```\w*|\W*facts?\b\W*(none\W*)?)$", re.IGNORECASE | re.MULTILINE)
-_FAILURE = re.compile(r"\A\W*((\w+ ){0,3}error\b[\"']?\s*[:.\d]|type\W+error|I(['’]m| am) (sorry|unable)|I can(no|['’])t)", re.I)
+_FAILURE = re.compile(
+    r"\A\W*((\w+ ){0,3}error\b[\"']?\s*[:.\d]|type\W+error|I(['’]m| am) (sorry|unable)|I can(no|['’])t)", re.I
+)
 _WORD = re.compile(r"\w{4,}|[^\x00-\x7f]")
 
 
@@ -82,6 +86,6 @@ def parse(answer: str, prompt: str, steps: Sequence[Step]) -> tuple[Compartment,
     summary = "\n".join(dict.fromkeys(lines))  # small models loop
     if len(summary) > MOST_CHARACTERS:
         summary = summary[:MOST_CHARACTERS].rpartition(" ")[0] + "…"
-    heading = (title[1] or title[2]).strip(" *\"") if title else shorten(re.split(r"(?<=[.!?])\s", summary)[0], 60)
+    heading = (title[1] or title[2]).strip(' *"') if title else shorten(re.split(r"(?<=[.!?])\s", summary)[0], 60)
     compartment = Compartment(steps[0].ordinal, steps[-1].end, heading, summary)
     return compartment, [fact for fact in facts if _supported(*fact, steps)][:3]

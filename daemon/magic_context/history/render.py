@@ -52,7 +52,9 @@ def _tiers(compartment: Compartment) -> list[str]:
     opening = summary[:BRIEF_CHARACTERS]
     if len(summary) > BRIEF_CHARACTERS:
         ends = [found.start() for found in _SENTENCE_END.finditer(opening)]
-        opening = opening[: ends[-1]] if ends and ends[-1] > BRIEF_CHARACTERS // 4 else shorten(summary, BRIEF_CHARACTERS)
+        opening = (
+            opening[: ends[-1]] if ends and ends[-1] > BRIEF_CHARACTERS // 4 else shorten(summary, BRIEF_CHARACTERS)
+        )
     return [f"{heading}\n{summary}".rstrip(), f"{heading}\n{opening}".rstrip(), heading]
 
 

@@ -28,7 +28,7 @@ def part_edits(entry: Entry, at: int, view: View, unreasoned: bool) -> Iterator[
 
 
 def edits(timeline: Timeline, view: View, indexes: Mapping[int, int], length: int, base: int = 0) -> list[Edit]:
-    """`indexes` gives each ordinal's place in a list of `length` messages. The list lacks the first `base` of the branch.
+    """`indexes` places each ordinal in a list of `length` messages, which lacks the first `base` of the branch.
 
     A message that was not recorded stays or leaves with the one before it.
     """

@@ -51,5 +51,9 @@ def limits(situation: Situation, squeeze: float = 1.0) -> Limits:
     words = min(_MOST_WORDS, room * 0.3) * (0.1 + 0.9 * squeeze**0.25)
     history = min(act * situation.history_share, room * 0.5) * max(squeeze, 0.1)
     return Limits(
-        int(min(recent, room * 0.15) * squeeze), int(min(working, room * 0.55) * squeeze), patience, int(history), int(words)
+        int(min(recent, room * 0.15) * squeeze),
+        int(min(working, room * 0.55) * squeeze),
+        patience,
+        int(history),
+        int(words),
     )

@@ -57,7 +57,9 @@ def _choose(offers: list[Offer], demand: tuple[str, int] | None, cold: bool) -> 
         return offer.rent - offer.price
 
     if demand:
-        return demand[0], max((offer for offer in offers if offer.boundary < demand[1] or offer.boundary == START), key=surplus)
+        return demand[0], max(
+            (offer for offer in offers if offer.boundary < demand[1] or offer.boundary == START), key=surplus
+        )
     worthwhile = [offer for offer in offers if offer.gain >= economy.LEAST_GAIN]
     if cold and worthwhile:
         return "cache expired", offers[-1]
@@ -69,7 +71,8 @@ def _add_notice(timeline: Timeline, view: View, meter: Meter, situation: Situati
     """Only for a last message that has not been sent as it stands."""
     last = timeline.entries[-1]
     has_room = last.message.role != "summary" and any(
-        part.kind == "result" or (part.kind == "text" and last.message.role != "assistant") for part in last.message.parts
+        part.kind == "result" or (part.kind == "text" and last.message.role != "assistant")
+        for part in last.message.parts
     )
     if not has_room or last.ordinal <= view.folded:
         return view
@@ -134,7 +137,9 @@ def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, un
     meter.head, meter.time, meter.size, meter.window = timeline.head, situation.now, size, terms.window
     refuse = ""
     if situation.automatic and size > bands(situation).window:
-        refuse = TOO_LARGE.format(fixed=round(situation.fixed_tokens * terms.scale), model=terms.name, window=terms.window)
+        refuse = TOO_LARGE.format(
+            fixed=round(situation.fixed_tokens * terms.scale), model=terms.name, window=terms.window
+        )
     if cause == "first contact" and not any(step.is_reply for step in steps):
         cause = ""
     return Decision(view, meter, size, rewritten, marks, cause, price, span, refuse, lost)

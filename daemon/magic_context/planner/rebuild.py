@@ -39,7 +39,9 @@ def turn_opener(timeline: Timeline, view: View, situation: Situation) -> Step | 
     return turn[0] if turn and turn[0].reasoning else None
 
 
-def _blocks(timeline: Timeline, view: View, situation: Situation, limits: Limits, earliest: int, latest: int) -> list[Block]:
+def _blocks(
+    timeline: Timeline, view: View, situation: Situation, limits: Limits, earliest: int, latest: int
+) -> list[Block]:
     """History from the end of the view's blocks to its fold, placed between two ordinals."""
     after = max([view.molted, *(block.end for block in view.blocks)])
     budget = limits.history - sum(block.used for block in view.blocks)

@@ -65,6 +65,7 @@ class Meter(Struct, omit_defaults=True):
     waiting: float = 0.0  # rent paid on steps that could leave if they had a summary
     reminded: int = 0  # Step.clock of the last reminder
     scale: float = 0.0  # the provider's tokens per token of ours, once it has reported
+    unseen: int = 0  # tokens of the fixed prompt that the host does not show us
     window: int = 0
     unmanaged: int = 0  # what the history would hold without us
     spent: float = 0.0  # estimates for the status line

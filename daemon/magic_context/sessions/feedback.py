@@ -36,10 +36,15 @@ async def accepted(session: Session, usage: Usage) -> None:
     if (last := session.last) is None or not usage.prompt:
         return
     session.refusals.clear()
-    if not _calibrate(session, usage.prompt):
+    meter, fits = session.meter, usage.prompt <= last.terms.window
+    if meter.unseen and not meter.scale and fits:
+        seen = meter.size - meter.unseen
+        meter.unseen = max(1, round(usage.prompt / last.terms.scale) - seen)
+        meter.size = seen + meter.unseen
+    if usage.prompt > 2 * last.terms.window or not (_calibrate(session, usage.prompt) or fits):
         return
     last.usage = usage
-    if last.terms.window < usage.prompt <= 2 * last.terms.window:
+    if not fits:
         await _learn_window(session, last, int(usage.prompt * 1.25))
     # The next request does not wait for this. The one writer keeps the order.
     session.daemon.spawn(session.daemon.store.write(ledger.settle, last.id, usage, last.terms), "ledger")

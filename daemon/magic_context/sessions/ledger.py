@@ -82,7 +82,8 @@ def totals(session: int | None = None) -> Totals:
     sums = [fn.TOTAL(column) for column in (*columns, RequestRow.baseline, RequestRow.price, saved)]
     query = RequestRow.select(fn.COUNT(RequestRow.id), fn.AVG(RequestRow.dollars), *sums).where(mine)
     count, dollars, *usage, cost, without, price, dollars_saved = query.scalar(as_tuple=True)
-    causes = Counter(c for (c,) in RequestRow.select(RequestRow.cause).where(mine & RequestRow.cause.is_null(False)).tuples())
+    rebuilt = RequestRow.select(RequestRow.cause).where(mine & RequestRow.cause.is_null(False))
+    causes = Counter(str(row.cause) for row in rebuilt)
     ours = SideCallRow.session == session if session else SideCallRow.session.is_null(False)
     spending = SideCallRow.select(fn.COUNT(SideCallRow.id), fn.TOTAL(SideCallRow.input), fn.TOTAL(SideCallRow.output))
     calls, side_input, side_output = spending.where(ours).scalar(as_tuple=True)

@@ -89,7 +89,8 @@ def _verbose(session: int, entry: Entry) -> str:
 
 
 def listing(session: int, start: int, end: int, only: frozenset[int] | None, verbose: bool, most_bytes: int) -> str:
-    lines, room = [], RANGE_TOKENS
+    lines: list[str] = []
+    room = RANGE_TOKENS
     for entry in between(session, start, end):
         if only is None or entry.ordinal in only:
             line = _verbose(session, entry) if verbose else _condensed(entry)

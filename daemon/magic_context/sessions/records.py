@@ -116,7 +116,7 @@ def deepest_twin(project: str, chains: Sequence[str], anchor: str | None) -> Mes
     wanted = [anchor, *chains] if anchor else chains
     for end in range(len(wanted), 0, -_BATCH):
         batch = wanted[max(0, end - _BATCH) : end]
-        known = {chain for (chain,) in nearby.select(MessageRow.chain).where(MessageRow.chain.in_(batch)).tuples()}
+        known = {row.chain for row in nearby.select(MessageRow.chain).where(MessageRow.chain.in_(batch))}
         if chain := next((chain for chain in reversed(batch) if chain in known), None):
             twin: MessageRow = nearby.where(MessageRow.chain == chain).first()
             return twin

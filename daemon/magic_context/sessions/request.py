@@ -31,6 +31,8 @@ from magic_context.transcript.message import Json, Model
 
 log = logging.getLogger(__name__)
 
+ASSUMED_UNSEEN = 4000  # until the provider reports
+
 
 class Facts(Struct):
     """What the host says about the request, besides its messages."""
@@ -38,6 +40,7 @@ class Facts(Struct):
     model: Model
     tools: list[str]
     fixed: str | None  # None if it has not changed
+    partial: bool  # there is more to the fixed prompt than the host can show
     marks: int
 
 
@@ -100,6 +103,8 @@ async def _situation(session: Session, client: Client, given: Facts, unsent: boo
     settings = daemon.config.get(directory)
     if session.view.model != given.model.name:
         session.meter.scale = 0
+    if not session.meter.scale:
+        session.meter.unseen = ASSUMED_UNSEEN if given.partial else 0
     lessons = await daemon.get(Sessions).lessons(given.model.name)
     terms = facts.terms(given.model, settings.models, lessons, session.meter.scale)
     refused = session.refusals[-1] if session.refusals and session.last is None else ""
@@ -107,7 +112,7 @@ async def _situation(session: Session, client: Client, given: Facts, unsent: boo
         situation_for(settings, terms),
         now=daemon.clock(),
         fixed=session.fixed,
-        fixed_tokens=session.fixed_tokens,
+        fixed_tokens=session.fixed_tokens + session.meter.unseen,
         tagged=switches.compaction and "ctx_reduce" in given.tools,
         automatic=switches.compaction,
         context_tool=switches.context_tool and "context" in given.tools,

@@ -105,11 +105,11 @@ async def stand_ins(session: Session, client: Client, terms: Terms) -> dict[int,
     for item in items:
         if not (result := item.result) or result.tag in session.view.shown:
             continue
+        oversized = len(result.text) > SPILL_CHARACTERS or result.tokens > limit
         if client.switches.context_tool and _wants_summary(item):
             asked[result.tag] = _summary(session, item, result)
-        elif client.switches.compaction and item.call.tool != "ctx_expand":
-            if len(result.text) > SPILL_CHARACTERS or result.tokens > limit:
-                found[result.tag] = _spilled(session, item, result)
+        elif oversized and client.switches.compaction and item.call.tool != "ctx_expand":  # which pages by itself
+            found[result.tag] = _spilled(session, item, result)
     if asked:
         found |= dict(zip(asked, await asyncio.gather(*asked.values()), strict=True))
     return {tag: json.dumps(value, ensure_ascii=False) for tag, value in found.items()}

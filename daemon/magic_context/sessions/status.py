@@ -41,9 +41,12 @@ async def report(session: Session) -> list[str]:
         f"Usage: {totals.requests} requests, {compact(prompts)} prompt tokens "
         f"({totals.cache_read / max(prompts, 1):.0%} from the cache), {compact(totals.output)} output",
         f"Cost in input-equivalent tokens: {compact(totals.cost)}, of which {compact(totals.side_cost)} "
-        f"on {totals.side_calls} side calls and {compact(totals.rebuild_price)} on {sum(totals.rebuilds.values())} rebuilds",
+        f"on {totals.side_calls} side calls and {compact(totals.rebuild_price)} "
+        f"on {sum(totals.rebuilds.values())} rebuilds",
         f"Estimated saving: {abs(totals.saving):.0%} {more} than the {compact(totals.baseline)} without us{money}",
     ]
     for row in await store.read(ledger.rebuilds, session.id):
-        lines.append(f"  rebuild at message {row.head}: {row.cause}; price {compact(row.price)}, size {compact(row.size)}")
+        lines.append(
+            f"  rebuild at message {row.head}: {row.cause}; price {compact(row.price)}, size {compact(row.size)}"
+        )
     return lines

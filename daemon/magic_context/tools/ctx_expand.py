@@ -55,7 +55,9 @@ async def _session_id(call: Call, wanted: int) -> int:
         raise UserError("There is no current session here. Pass `session` from a ctx_search hit.")
     row = await call.daemon.store.read(lambda: SessionRow.get_or_none(SessionRow.id == wanted))
     if row is None or row.project != call.project.id:
-        raise UserError(f"This project has no session {wanted}. It may have been deleted or pruned, with its originals.")
+        raise UserError(
+            f"This project has no session {wanted}. It may have been deleted or pruned, with its originals."
+        )
     return wanted
 
 
@@ -84,7 +86,8 @@ async def _item(call: Call, session: int, given: Arguments) -> Reply:
             raise UserError("tag takes one number. For a span, use start and end with message ordinals.")
         if not (item := await store.read(originals.tagged, session, min(tag, 2**53))):
             raise UserError(
-                f"No such tag exists: {tag}. If that number came from a history heading or a search hit, use message={tag}."
+                f"No such tag exists: {tag}. If that number came from a history heading or a search hit, "
+                f"use message={tag}."
             )
         ordinal, parts = item
         heading = f"Tag {tag}, in message {ordinal}"

@@ -6,6 +6,7 @@ from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.rpc.table import PROTOCOL, method
 from magic_context.sessions.commands import COMMANDS
+from magic_context.sessions.results import extensions
 from magic_context.tools.base import offered
 from magic_context.transcript.message import Json
 
@@ -27,8 +28,8 @@ async def initialize(daemon: Daemon, client: Client, params: Hello) -> Json:
     """Say who is calling, and learn the tools. Present the returned `switches` on every later connection."""
     if params.protocol != PROTOCOL:
         raise UserError(f"This daemon speaks protocol {PROTOCOL}, not {params.protocol}. Run `magic-context setup`.")
-    if params.host:
-        codecs = adapter.load(params.host).codecs
+    if host := adapter.load(params.host) if params.host else None:
+        codecs = host.codecs
         client.dialect = params.dialect or next(iter(codecs))
         if client.dialect not in codecs:
             raise UserError(f"{params.host} has no dialect {params.dialect!r}. Choose one of: {', '.join(codecs)}.")
@@ -54,5 +55,6 @@ async def initialize(daemon: Daemon, client: Client, params: Hello) -> Json:
         "enabled": enabled,
         "switches": client.switches,
         "tools": tools if enabled else [],
+        "extend": extensions(host, list(host.tools)) if host and client.switches.context_tool else {},
         "commands": [{"name": name, "description": c.description} for name, c in COMMANDS.items() if enabled],
     }

@@ -36,6 +36,7 @@ class Prepare(Listed, kw_only=True):
     model: Model = Model()
     tools: list[str] = []
     fixed: str | None = None
+    partial: bool = False
     marks: int = 0
 
 
@@ -86,7 +87,7 @@ async def prepare(daemon: Daemon, client: Client, params: Prepare) -> request.Pr
             return RESYNC
         if (made := await _follow(session, client, params)) is None:
             return RESYNC
-        facts = request.Facts(params.model, params.tools, params.fixed, params.marks)
+        facts = request.Facts(params.model, params.tools, params.fixed, params.partial, params.marks)
         return await request.prepare(session, client, _codec(client), made, facts)
 
 

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from magic_context_adapters.ck_mc import relay
 from magic_context_adapters.ck_mc.anthropic.reply import Reply
-from magic_context_adapters.ck_mc.anthropic.request import Request
+from magic_context_adapters.ck_mc.anthropic.request import Request, asked_window
 from magic_context_adapters.ck_mc.calls import Calls
 from magic_context_adapters.ck_mc.conversation import CannotFit, Conversation
 from magic_context_adapters.ck_mc.link import DEADLINE, Link
@@ -122,8 +122,9 @@ class Gateway:
             if not turn.advances:
                 return await turn.conversation.peek(turn.request)
             self.calls.close(turn.conversation.key)
-            await self._link.lend(turn.conversation.key, turn.request.model["id"], end_to_end(client.headers.items()))
-            return await turn.conversation.prepare(turn.request, self._window)
+            headers = end_to_end(client.headers.items())
+            await self._link.lend(turn.conversation.key, turn.request.model["id"], headers)
+            return await turn.conversation.prepare(turn.request, self._window or asked_window(headers))
         except CannotFit:
             raise
         except Exception as error:

@@ -153,6 +153,13 @@ def _place_marks(messages: list[Json], wanted: Sequence[Json], room: int, defaul
     return apply(messages, patches)
 
 
+def asked_window(headers: Sequence[tuple[str, str]]) -> int:
+    """The window that a request opts in to, or zero for the model's usual one."""
+    return (
+        1_000_000 if any(name.lower() == "anthropic-beta" and "context-1m" in value for name, value in headers) else 0
+    )
+
+
 def side_call(model: str, system: str, prompt: str, max_tokens: int) -> bytes:
     body = {"model": model, "max_tokens": max_tokens, "messages": [{"role": "user", "content": prompt}]}
     return dumps(body | ({"system": system} if system else {}))

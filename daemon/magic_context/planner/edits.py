@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from magic_context.planner.layout import visible
+from magic_context.planner.placeholders import is_hidden
 from magic_context.planner.state import View
 from magic_context.transcript.edits import Cut, Edit, Insert, PartEdit, Prefix, Remove, Replace, Suffix
 from magic_context.transcript.message import Entry
@@ -19,7 +20,7 @@ def part_edits(entry: Entry, at: int, view: View, unreasoned: bool) -> Iterator[
             last = last if part.kind == "media" else index
             stand_in, tag = view.shown.get(part.tag), f"§{part.tag}§ " if view.tagged else ""
             if stand_in is not None:
-                yield Replace(at, index, stand_in if stand_in.startswith("[dropped §") else tag + stand_in)
+                yield Replace(at, index, stand_in if is_hidden(stand_in) else tag + stand_in)
             elif tag and part.kind != "media" and not part.text.startswith(tag):
                 yield Prefix(at, index, tag)
     for notice in view.notices:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from magic_context.planner.layout import START, visible
 from magic_context.planner.limits import limits
 from magic_context.planner.needs import Needs
+from magic_context.planner.placeholders import is_hidden
 from magic_context.planner.rebuild import Target, rebuild
 from magic_context.planner.state import Molt, Situation, View
 from magic_context.transcript.steps import Step, Timeline
@@ -30,7 +31,7 @@ def molt(timeline: Timeline, view: View, situation: Situation, wish: Molt) -> Vi
     shed = replace(
         view,
         kept=tuple(sorted({*view.kept, *(ordinal for ordinal in keep if ordinal <= view.folded)})),
-        shown={tag: text for tag, text in view.shown.items() if tag not in restored or text[0] != "["},
+        shown={tag: text for tag, text in view.shown.items() if tag not in restored or not is_hidden(text)},
         molts=view.molts + 1,
         molted=fold,
         held=(*keep, handoff.ordinal),

@@ -10,6 +10,11 @@ def dropped(tag: int) -> str:
     return f"[dropped §{tag}§]"
 
 
+def is_hidden(stand_in: str) -> bool:
+    """Whether nothing of the content is left in it."""
+    return stand_in.startswith(("[dropped §", "[hidden: "))
+
+
 def _handle(tag: int, ordinal: int, tagged: bool) -> str:
     return f"ctx_expand tag={tag}" if tagged else f"ctx_expand message={ordinal}"
 

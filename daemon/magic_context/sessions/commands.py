@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from magic_context.config.switches import restart_pending
 from magic_context.daemon import Client, Daemon
+from magic_context.dreamer.command import ctx_dream
 from magic_context.history.historian import Historian
 from magic_context.planner.state import Intent
 from magic_context.sessions.session import Session
@@ -58,8 +59,6 @@ async def _recomp(call: Invocation) -> str:
 
 
 async def _dream(call: Invocation) -> str:
-    from magic_context.dreamer.command import ctx_dream
-
     return await ctx_dream(call.daemon, call.client, call.directory, call.arguments)
 
 

@@ -58,7 +58,7 @@ async def refused(session: Session, error: str, automatic: bool) -> Json:
     if overflow:
         if overflow.size:
             _calibrate(session, overflow.size)
-        size = int(session.meter.size * (session.meter.scale or last.terms.scale))
+        size = session.size
         # With no figure from the provider, only a request that was nearly full says anything about the limit.
         limit = overflow.limit or (int(size * 0.95) if size > last.terms.window / 2 else 0)
         if 1000 <= limit < last.terms.window:

@@ -67,6 +67,16 @@ class Session:
     def timeline(self) -> Timeline:
         return self.tree.timeline
 
+    @property
+    def scale(self) -> float:
+        """The provider's tokens per token of ours."""
+        return self.meter.scale or (self.last.terms.scale if self.last else 1)
+
+    @property
+    def size(self) -> int:
+        """Of the last request, in the provider's tokens."""
+        return round(self.meter.size * self.scale)
+
     def set_compartments(self, every: Sequence[Compartment]) -> None:
         self.every_compartment = sorted(every, key=lambda compartment: compartment.end)
         steps = ((self.timeline.step_at(compartment.end), compartment) for compartment in self.every_compartment)

@@ -7,22 +7,17 @@ from magic_context.sessions.session import Session
 from magic_context.transcript.text import compact
 
 
-def _scale(session: Session) -> float:
-    return session.meter.scale or (session.last.terms.scale if session.last else 1)
-
-
 def status_line(session: Session | None) -> str:
     if session is None or not session.meter.window:
         return "ctx ready"
-    meter = session.meter
-    size = meter.size * _scale(session)
+    meter, size = session.meter, session.size
     line = f"ctx {compact(size)}/{compact(meter.window)} ({size / meter.window:.0%})"
     saving = 1 - meter.spent / meter.baseline if meter.baseline else 0
     return f"{line} · saved ~{saving:.0%}" if saving >= 0.01 else line
 
 
 async def report(session: Session) -> list[str]:
-    store, view, scale = session.daemon.store, session.view, _scale(session)
+    store, view, scale = session.daemon.store, session.view, session.scale
     totals = await store.read(ledger.totals, session.id)
     pieces, steps = lay_out(session.timeline, view), session.steps_in_view()
     history = sum(piece.tokens for piece in pieces if isinstance(piece.source, Block))

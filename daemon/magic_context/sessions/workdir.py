@@ -13,6 +13,8 @@ from magic_context.transcript.activity import arguments
 from magic_context.transcript.message import Part
 from magic_context.transcript.steps import Timeline
 
+SPILLS = "tmp/tool-results"
+
 
 def event_log(session: int) -> Path:
     return paths.work_dir(session) / "logs" / "events.jsonl"
@@ -51,6 +53,6 @@ def log_results(session: int, timeline: Timeline, made: Sequence[Node]) -> None:
 
 def spill(session: int, tool: str, result: Part) -> Path:
     name = re.sub(r"[^\w-]+", "_", f"{result.tag}-{tool}-{result.call_id}")[:120]
-    path = paths.work_dir(session) / "tmp" / "tool-results" / f"{name}.txt"
+    path = paths.work_dir(session) / SPILLS / f"{name}.txt"
     _write(path, result.text, os.O_TRUNC)
     return path

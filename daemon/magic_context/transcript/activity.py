@@ -1,12 +1,15 @@
 """What a tool call does, read from its arguments with the help of an adapter's data."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
 from magic_context.transcript.message import Json, Part
+
+_LINE_NUMBER = re.compile(r"^ *\d+(?:#\w+)?(?:[\t→]|[:|] ?)", re.MULTILINE)
 
 
 class ToolUse(Struct, frozen=True):
@@ -39,3 +42,8 @@ def strings(value: object, under: tuple[str, ...] | None = None) -> Iterator[str
     elif isinstance(value, list):
         for item in value:
             yield from strings(item, under)
+
+
+def without_line_numbers(text: str) -> str:
+    """A read's result as the file has it, on hosts that number the lines."""
+    return _LINE_NUMBER.sub("", text) if _LINE_NUMBER.search(text[:500]) else text

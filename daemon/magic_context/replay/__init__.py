@@ -1,0 +1,1 @@
+"""Runs a past session through the real planner, with no host, no model and no store."""

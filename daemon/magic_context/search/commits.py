@@ -81,7 +81,8 @@ class Commits(Service):
         async with self._working[project.id]:
             try:
                 tips = await asyncio.to_thread(_git, project.root, "rev-parse", "HEAD", "--branches")
-                if self._indexed.get(project.id) != (tips, settings.max_commits):
+                kept = await self.daemon.store.read(CommitRow.select().where(CommitRow.project == project.id).exists)
+                if not kept or self._indexed.get(project.id) != (tips, settings.max_commits):
                     await self._mirror(project, tips, settings.max_commits)
                     self._indexed[project.id] = tips, settings.max_commits
             except (OSError, subprocess.SubprocessError) as error:

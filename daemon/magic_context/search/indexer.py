@@ -9,10 +9,13 @@ from collections import defaultdict
 import peewee
 
 from magic_context.daemon import Daemon, Service
+from magic_context.errors import UserError
 from magic_context.search import index, passages
 from magic_context.search.embeddings import Embeddings
 from magic_context.search.index import Item
 from magic_context.store.database import db
+from magic_context.store.tables.search import PassageRow
+from magic_context.store.tables.sessions import SessionRow
 from magic_context.transcript.message import Json
 
 log = logging.getLogger(__name__)
@@ -52,6 +55,13 @@ def _backlog() -> int:
     return int(db.execute_sql("SELECT count(*) FROM message WHERE id > ?", (index.state().message,)).fetchone()[0])
 
 
+def _refile(session: int, project: str, directory: str) -> None:
+    SessionRow.update(project=project, directory=directory).where(SessionRow.id == session).execute()
+    PassageRow.delete().where(PassageRow.session == session).execute()
+    if first := db.execute_sql("SELECT min(id) FROM message WHERE session_id = ?", (session,)).fetchone()[0]:
+        index.set_state(message=min(index.state().message, first - 1))
+
+
 class Indexer(Service):
     def __init__(self, daemon: Daemon) -> None:
         super().__init__(daemon)
@@ -63,7 +73,7 @@ class Indexer(Service):
             seen = self.daemon.versions["messages"]
             try:
                 await self.catch_up()
-            except peewee.DatabaseError:
+            except (UserError, peewee.DatabaseError):
                 log.exception("indexing failed; it resumes with the next message")
             await self.daemon.wait("messages", seen)
             await self._lull()
@@ -88,6 +98,12 @@ class Indexer(Service):
                         await store.write(index.shelve, project, "message", batch)
                 await store.write(lambda last: index.set_state(message=last), last)
                 self.daemon.get(Embeddings).wake()
+
+    async def refile(self, session: int, project: str, directory: str) -> None:
+        """Move a session to another project. Its messages, and its forks' copies, are indexed again later."""
+        async with self._working:
+            await self.daemon.store.write(_refile, session, project, directory)
+        self.daemon.changed("messages")
 
     async def status(self) -> Json:
         return {"unindexed_messages": await self.daemon.store.read(_backlog)}

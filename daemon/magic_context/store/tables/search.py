@@ -1,6 +1,7 @@
 """The search index. All of it can be rebuilt from the messages and the repositories."""
 
 from peewee import AutoField, BlobField, BooleanField, FloatField, ForeignKeyField, IntegerField, TextField
+from playhouse.sqlite_ext import AutoIncrementField
 
 from magic_context.store.database import Table
 from magic_context.store.tables.sessions import MessageRow
@@ -11,7 +12,7 @@ SHELF_BITS = 40
 class ShelfRow(Table):
     """One project's messages, or its commits. Its passages have a range of ids, which FTS5 can seek to."""
 
-    id = AutoField()
+    id = AutoIncrementField()  # never reused, so what is cached of one shelf cannot pass for another's
     project = TextField()
     source = TextField()  # message or git_commit
     issued = IntegerField(default=0)  # how many ids it has handed out; none is used twice

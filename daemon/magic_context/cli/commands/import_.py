@@ -1,0 +1,120 @@
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from magic_context.errors import UserError
+
+if TYPE_CHECKING:
+    from magic_context.adapter import Adapter
+
+_SUFFIXES = (".jsonl", ".json", ".db", ".sqlite", ".sqlite3")  # of the files that are looked at in a folder
+_LISTED = 5
+
+
+def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        if path.is_dir():
+            yield from sorted(file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and file.is_file())
+        else:
+            yield path
+
+
+def _host(path: Path, adapters: Sequence["Adapter"]) -> str | None:
+    return next((each.name for each in adapters if path.is_file() and each.reader.recognises(path)), None)
+
+
+def _unrecognised(path: Path, adapters: Sequence["Adapter"]) -> str:
+    from magic_context import textfile
+
+    if not path.is_file():
+        return f"{path} is not a plain file. Save the session to one and name that."
+    damage: list[str] = []
+    try:
+        empty = next(iter(textfile.json_lines(path, damage)), None) is None
+    except UserError as error:
+        return str(error)
+    cause = (
+        damage[0].replace("skipped, ", "") if damage else f"{path}: it is empty" if empty else f"{path}: unknown format"
+    )
+    return f"{cause.rstrip('.')}. Name a session file of {', '.join(each.title for each in adapters)}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[PATH]...")
+@click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    help="File the sessions under this folder's project, whatever folder they name.",
+)
+@click.option(
+    "--from",
+    "origin",
+    type=click.Choice(["cortexkit"]),
+    help="Copy the original Magic Context's memories, notes and settings instead.",
+)
+def command(paths: tuple[Path, ...], project: str | None, origin: str | None) -> None:
+    """Make past sessions searchable.
+
+    PATH is a session file or a folder of them; without one, every host's own sessions are found. The files are only
+    read and no language model is called. It is safe to interrupt and to repeat: only new messages are added.
+    """
+    if origin:
+        from magic_context.cli import cortexkit
+
+        cortexkit.run(paths, project)
+    else:
+        _import_sessions(paths, project)
+
+
+def _import_sessions(paths: Sequence[Path], project: str | None) -> None:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from magic_context import adapter
+    from magic_context.rpc.client import Refused, call
+
+    adapters = adapter.installed()
+    files: dict[Path, str | None] = dict.fromkeys(_files(paths))
+    if not paths:
+        files = {path: each.name for each in adapters for path in each.reader.find()}
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    sessions = messages = failed = 0
+    directories: dict[str, None] = {}
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), Progress.get_default_columns()[-1])
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        for number, path in enumerate(progress.track(files, description="Importing"), 1):
+            if not console.is_terminal and (number == 1 or number % 100 == 0):
+                console.print(f"Importing file {number:,} of {len(files):,}")
+            if not (host := files[path] or _host(path, adapters)):
+                if path in paths or path.suffix == ".jsonl":
+                    console.print(f"Skipped {_unrecognised(path, adapters)}")
+                failed += path in paths
+                continue
+            try:
+                done = call("search.import", {"path": str(path.absolute()), "host": host, "directory": project})
+            except Refused as error:
+                console.print(f"Skipped {error}" if str(path.absolute()) in str(error) else f"Skipped {path}: {error}")
+                failed += 1
+                continue
+            for warning in done["warnings"][:_LISTED]:
+                console.print(warning)
+            if len(done["warnings"]) > _LISTED:
+                console.print(f"{path}: and {len(done['warnings']) - _LISTED:,} more warnings")
+            sessions, messages = sessions + done["sessions"], messages + done["messages"]
+            directories |= dict.fromkeys(done["directories"])
+    if sessions:
+        click.echo(f"Imported {_count(messages, 'new message')} from {_count(sessions, 'session')}.")
+        more = f" and {len(directories) - _LISTED:,} more" if len(directories) > _LISTED else ""
+        click.echo(f"Run `magic-context search` in {', '.join(list(directories)[:_LISTED])}{more}.")
+    if failed:
+        raise UserError(f"{_count(failed, 'file')} could not be imported; see above.")
+    if not sessions and paths:
+        raise UserError(f"No session was imported from {', '.join(map(str, paths))}. Name a host's session files.")
+    if not sessions:
+        click.echo("No past sessions were found. If they are somewhere unusual, name their folder.")

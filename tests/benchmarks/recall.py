@@ -1,0 +1,97 @@
+"""Evidence recall through the product's own import, search and get_context, beside plain BM25.
+
+python -m tests.benchmarks.recall --locomo locomo10.json --coding FOLDER [--semantic]
+"""
+
+import argparse
+import asyncio
+import json
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+
+from magic_context.rpc.client import Connection, call
+from magic_context.transcript.activity import strings
+from tests.benchmarks.search_rig import Bm25, Question, locomo, run_import, scratch, write_session
+
+
+def conversations(folder, path):
+    for number, (sessions, questions) in enumerate(locomo(path)):
+        (project := folder / f"locomo-{number}").mkdir(exist_ok=True)
+        for at, turns in enumerate(sessions):
+            write_session(project / f"{number}-{at:03}.jsonl", project, turns)
+        run_import(project)
+        yield project, Bm25((turn.text, turn.time) for turns in sessions for turn in turns), questions
+
+
+def coding(folder, data):
+    """Both sessions in one project. The evidence is one message, identified by its time."""
+    (project := folder / "coding").mkdir(exist_ok=True)
+    lines = Path(__file__).with_name("coding_questions.tsv").read_text().splitlines()
+    labels = [line.split("\t") for line in lines if not line.startswith("#")]
+    messages = {}
+    for name in {name for name, _, _ in labels}:
+        run_import(data / f"{name}.jsonl", "--project", project)
+        for number, line in enumerate((data / f"{name}.jsonl").read_text().splitlines(), 1):
+            if message := json.loads(line).get("message"):
+                text = " ".join(strings(message.get("content"), ("text", "arguments")))
+                messages[name, number] = text, message["timestamp"] / 1000
+    questions = [Question(text, {messages[name, int(line)][1]: ""}) for name, line, text in labels]
+    yield project, Bm25(messages.values()), questions
+
+
+def wait_for_embeddings(project):
+    call("search.query", {"query": "start", "directory": str(project)})
+    while (progress := call("status")["embeddings"]).get("waiting"):
+        if "error" in progress:
+            raise SystemExit(progress["error"])
+        time.sleep(1)
+
+
+async def measure(project, baseline, questions, shares, context):
+    async with Connection({"directory": str(project), "name": "benchmark"}) as daemon:
+        for question in questions:
+            hits = (await daemon.call("search.query", {"query": question.text}))["hits"]
+            found = {"plain BM25, top 10": baseline.times(question.text), "search, top 10": [h["time"] for h in hits]}
+            if context:
+                reply = await daemon.call("tool.call", {"name": "get_context", "arguments": {"query": question.text}})
+                texts = [" ".join(memory["text"].split()) for memory in json.loads(reply["text"])["memories"]]
+                whole = [at for at, text in question.evidence.items() if " ".join(text.split()) in texts]
+                found["get_context, 800 tokens"] = whole
+            for method, times in found.items():
+                share = len(question.evidence.keys() & times) / len(question.evidence)
+                shares[method].append((question.category, share))
+
+
+def report(title, projects, context):
+    shares = defaultdict(list)
+    for project, baseline, questions in projects:
+        wait_for_embeddings(project)
+        asyncio.run(measure(project, baseline, questions, shares, context))
+    print(title)
+    for method, results in shares.items():
+        categories = sorted({category for category, _ in results if category})
+        parts = " / ".join(f"{mean(s for c, s in results if c == category):.2f}" for category in categories)
+        print(f"  {method:<26}{mean(share for _, share in results):.3f}  of {len(results)} questions  {parts}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--locomo", type=Path, help="locomo10.json")
+    parser.add_argument("--coding", type=Path, help="the folder with the sessions that coding_questions.tsv names")
+    parser.add_argument("--semantic", action="store_true", help="use the local embedding model")
+    parser.add_argument("--keep", help="a folder in which to keep the index, so that a second run need not embed")
+    parser.add_argument("--no-context", action="store_true", help="leave out get_context")
+    options = parser.parse_args()
+    if not (options.locomo or options.coding):
+        parser.error("give --locomo, --coding or both")
+    with scratch({"provider": "local"} if options.semantic else None, options.keep) as folder:
+        if options.locomo:
+            report("LoCoMo (by category 1 to 4)", conversations(folder, options.locomo), not options.no_context)
+        if options.coding:
+            report("Coding sessions", coding(folder, options.coding), context=False)
+
+
+if __name__ == "__main__":
+    main()

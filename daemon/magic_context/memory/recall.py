@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from magic_context.dreamer import links
 from magic_context.memory import documents, facts, views, visibility
+from magic_context.memory.relevance import Judge
 from magic_context.memory.reply import Found, Item
 from magic_context.search import engine
 from magic_context.search.hits import Document, Hit, Results
@@ -12,7 +13,6 @@ from magic_context.store.tables.memory import MemoryRow, VersionRow
 from magic_context.tools.base import Call
 from magic_context.transcript.message import Json
 
-COVERAGE_BAR = 0.5  # the share of the query's weight that makes a keyword match relevant
 MAX_FACTS, PROFILE_FACTS = 12, 20
 MAX_FORMER = 2  # earlier wordings shown for one correction, unless history is asked for
 MAX_HOPS = 64
@@ -160,29 +160,16 @@ class _Shelf:
         return [row.id for row in (*rows, *others.limit(self.request.candidates))] + [*self.former][:PROFILE_FACTS]
 
 
-def _close_in_meaning(hit: Hit, results: Results) -> bool:
-    return hit.similarity is not None and results.bar is not None and hit.similarity >= results.bar
-
-
-def _match(hit: Hit, results: Results) -> tuple[int | None, Item]:
+def _match(hit: Hit, relevant: bool) -> tuple[int | None, Item]:
     semantic = hit.why.get("meaning", 0) > 0
     how: Json = {"reason": "semantic" if semantic else "fts", "score": round(hit.score, 2)}
     how |= {} if hit.matched else {"matched": False}
-    relevant = hit.matched and (hit.coverage >= COVERAGE_BAR or _close_in_meaning(hit, results))
     if isinstance(hit.id, int):
         return hit.id, Item(how, hit.time, hit.score, relevant)
     return None, Item(views.message(hit) | how, hit.time, hit.score, relevant, hit.session)
 
 
-def _relevance(results: Results, relevant: bool) -> Json:
-    """The verdict, and the measure behind it."""
-    nearest = max((hit.similarity for hit in results.hits if hit.similarity is not None), default=None)
-    if nearest is not None and results.bar is not None and (nearest >= results.bar or not relevant):
-        return {"relevant": relevant, "similarity": round(nearest, 2), "bar": results.bar}
-    return {"relevant": relevant}
-
-
-async def _search(shelf: _Shelf) -> tuple[Results, list[tuple[int | None, Item]]]:
+async def _search(shelf: _Shelf) -> tuple[Results, Judge, list[tuple[int | None, Item]]]:
     call, request = shelf.call, shelf.request
     on_file = await call.daemon.store.read(shelf.documents) if call.client.switches.memory else []
     results = await engine.search(
@@ -201,18 +188,19 @@ async def _search(shelf: _Shelf) -> tuple[Results, list[tuple[int | None, Item]]
         for document in on_file
         if document.id in named
     ]
-    matches = identity + [_match(hit, results) for hit in results.hits if hit.id not in named]
+    judge = Judge(request.query, results, call.daemon.clock())
+    matches = identity + [_match(hit, judge.relevant(hit)) for hit in results.hits if hit.id not in named]
     # Semantic matches are listed first and dropped last.
-    return results, sorted(matches, key=lambda match: match[1].shown["reason"] != "semantic")
+    return results, judge, sorted(matches, key=lambda match: match[1].shown["reason"] != "semantic")
 
 
 async def gather(call: Call, request: Request) -> Found:
     shelf, remembers = _Shelf(call, request), call.client.switches.memory
     if request.query:
-        results, matches = await _search(shelf)
+        results, judge, matches = await _search(shelf)
     else:
         ids = await call.daemon.store.read(shelf.profile) if remembers else []
-        results, matches = Results([]), [(number, Item({"reason": "profile"})) for number in ids]
+        results, judge, matches = Results([]), None, [(number, Item({"reason": "profile"})) for number in ids]
     if remembers:
         found, memories, rules = await call.daemon.store.read(shelf.arrange, matches)
     else:
@@ -231,7 +219,7 @@ async def gather(call: Call, request: Request) -> Found:
         kept,
         memories,
         rules,
-        relevance=_relevance(results, relevant) if request.query else None,
+        relevance=judge.verdict(relevant) if judge else None,
         by_date=not request.query or bool(_RECENT.search(request.query)),
         more=len(kept) < len(found) or len(matches) >= request.candidates,
     )

@@ -111,6 +111,9 @@ async def test_relevance_without_embeddings(agent):
     await remember(agent, "The staging database runs Postgres 16")
     await remember(agent, "Releases are cut on Tuesdays")
     assert (await context(agent, "Which database does staging use?"))["relevance"]["relevant"] is True
+    task = "Please write a migration for the invoices table, try it on the staging database and report any slow queries"
+    assert (await context(agent, task))["relevance"]["relevant"] is True
+    assert (await context(agent, "Which staging database runs for Marta?"))["relevance"]["relevant"] is False
     unknown = await context(agent, "Which airline flies Marta to the database conference in Lisbon?")
     assert unknown["relevance"]["relevant"] is False and unknown["memories"]
 

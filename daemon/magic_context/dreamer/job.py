@@ -20,6 +20,7 @@ Args = TypeVarTuple("Args")
 DISABLED = "The dreamer is off, because dreamer.disable is true in your magic-context.jsonc."
 _PATIENCE = 20
 _MAX_TOKENS = 4000  # room for a model that reasons before it answers
+_FEWEST_TOKENS = 500
 
 
 class OverBudget(Exception):
@@ -89,7 +90,7 @@ class Job:
         if staged and not await self.change(edits.commit, self.run, staged, self.daemon.clock()):
             raise Asks
 
-    async def ask(self, system: str, prompt: str, host: str = "") -> str:
+    async def ask(self, system: str, prompt: str, host: str = "", max_tokens: int = _MAX_TOKENS) -> str:
         if self.give_way:
             await self.give_way()
         settings = self.settings
@@ -97,14 +98,14 @@ class Job:
             raise Unavailable(DISABLED)
         spent = await self.daemon.store.read(runs.tokens, self.run)
         room = self.task.timing(settings).token_budget - spent - tokens.rough(system + prompt)
-        if room < _MAX_TOKENS // 8:
+        if room < _FEWEST_TOKENS:
             raise OverBudget
         call = SideCall(
             self.task.name,
             self.project.id,
             system,
             prompt,
-            min(room, _MAX_TOKENS),
+            min(room, max_tokens),
             settings.timeout_ms / 1000,
             (settings.model, *settings.fallback_models),
             self.client,

@@ -156,7 +156,8 @@ class SideCalls(Service):
         row.model, row.run, row.ok, row.input, row.output = route.model or "", call.run, False, 0, 0
         row.reserved = int(size * _MARGIN) + call.max_tokens
         await self._reserve(row)
-        row.input, row.estimated = size, True  # unless we hear otherwise, the prompt was read
+        # Unless we hear otherwise, the prompt was read and the model wrote all that it might.
+        row.input, row.reserved, row.estimated = size, call.max_tokens, True
         try:
             done = await self._ask(call, route)
             row.estimated = not (done.usage.prompt > 0 and done.usage.output > 0)
@@ -164,6 +165,7 @@ class SideCalls(Service):
             if usage.output <= 0:
                 usage = replace(usage, output=await asyncio.to_thread(tokens.estimate, done.text))
             row.model, row.input, row.output = clean(done.model) or row.model, usage.prompt, usage.output
+            row.reserved = 0
             text = _THINKING.sub("", clean(done.text))
             if not text.strip():
                 raise Miss("Its answer was empty.", billed=True)
@@ -173,10 +175,9 @@ class SideCalls(Service):
         except Miss as miss:
             log.warning("A %s call to %s failed", call.purpose, route)  # the provider's words may quote the prompt
             if not miss.billed:
-                row.input = 0
+                row.input = row.reserved = 0
             raise
         finally:
-            row.reserved = 0
             await self.daemon.store.write(row.save)
 
     async def _reserve(self, row: SideCallRow) -> None:

@@ -67,7 +67,7 @@ async def test_fallback_models_follow_an_error_an_empty_answer_and_a_timeout(dae
         (False, False, 0),
         (False, True, 0),
         (True, True, 0),
-        (False, True, 0),
+        (False, True, 1000),
     ]
 
 

@@ -12,6 +12,7 @@ from magic_context.dreamer.reader import Reader
 from magic_context.errors import UserError
 
 _TRIES = 2
+_MAX_TOKENS = 1500  # a small model may ramble until it is stopped
 SYSTEM = """\
 Translate the condition into one JSON check, which a program will run until it holds. Reply with the JSON only.
 Fields marked ? are optional. Use no others, and never guess a name, number or address.
@@ -88,7 +89,7 @@ async def compile_condition(job: Job, condition: str, since: float) -> language.
     written = f"Written on: {datetime.fromtimestamp(since):%A %Y-%m-%dT%H:%M}"
     prompt = worker.shown("\n".join([written, *facts, f"Condition: {condition}"]))
     for _ in range(_TRIES):
-        reply = await job.ask(SYSTEM, prompt)
+        reply = await job.ask(SYSTEM, prompt, max_tokens=_MAX_TOKENS)
         try:
             return read(reply, condition, since)
         except UserError as error:

@@ -17,7 +17,7 @@ class SideCallRow(Table):
     ok = BooleanField()
     input = IntegerField()  # cached tokens included
     output = IntegerField()
-    reserved = IntegerField(default=0)  # the most that it can cost, held against the cap until it ends
+    reserved = IntegerField(default=0)  # what else it may cost; counts against the cap until that is known
     estimated = BooleanField(default=False)  # nobody reported its usage
     run = IntegerField(null=True, index=True)  # the dreamer's run
 

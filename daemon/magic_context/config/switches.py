@@ -11,7 +11,8 @@ from magic_context.config.settings import Settings, Switches
 @functools.cache
 def _key_of_switch() -> dict[str, str]:
     """Found by flipping each key, so that `Switches.of` stays the only place that pairs them."""
-    usual, found = asdict(Switches.of(Settings())), {}
+    usual = asdict(Switches.of(Settings()))
+    found: dict[str, str] = {}
     for name, key in keys.every().items():
         if key.has("restart"):
             flipped = asdict(Switches.of(layer.build({name: not key.default})))

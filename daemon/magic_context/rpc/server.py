@@ -19,6 +19,7 @@ from magic_context.rpc import launch, relay
 from magic_context.rpc.channel import Channel
 from magic_context.rpc.lifetime import Lifetime
 from magic_context.transcript import tokens
+from magic_context.upkeep.retention import Retention
 
 _DRAIN = 10.0  # seconds that running requests get when the daemon stops
 _BUFFER = 2**20
@@ -66,6 +67,7 @@ async def _running() -> AsyncIterator[Daemon]:
                 asyncio.get_running_loop().add_signal_handler(number, daemon.get(Lifetime).end, number.name)
             log.info("started: version %s, pid %d", __version__, os.getpid())
             daemon.get(ConfigWatch)
+            daemon.get(Retention)
             daemon.spawn(asyncio.to_thread(tokens.count, ""), "loading the vocabulary")
             yield daemon
     except UserError as error:

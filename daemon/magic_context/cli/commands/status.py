@@ -33,6 +33,25 @@ def _row(label: str, *spans: screen.Span) -> None:
     screen.say((f"{label:<11}", "bold"), *spans)
 
 
+def _saving(totals: dict[str, Any], form: str) -> screen.Span:
+    less = totals["saving"] > -0.005
+    return form.format(abs(totals["saving"]), "less" if less else "more"), "green" if less else "yellow"
+
+
+def _draw_work(report: dict[str, Any]) -> None:
+    totals, side, embeddings = report["sessions"]["totals"], report["side_calls"], report["embeddings"]
+    _row("Sessions", f"{report['sessions']['count']:,} stored · {screen.plural(totals['requests'], 'request')}")
+    if totals["requests"]:
+        money = f" (${abs(totals['dollars_saved']):,.2f})" if abs(totals["dollars_saved"]) >= 0.01 else ""
+        _row("Cost", _saving(totals, "about {:.0%} {}"), f"{money} than with the hosts' own compaction")
+    _row("Side calls", f"{side['spent']:,} of {side['cap']:,} tokens today")
+    search = "keywords"
+    if embeddings["provider"] != "off":
+        search += f" and meaning ({embeddings['model']})"
+    backlog = (report["unindexed_messages"], "message", "index"), (embeddings.get("waiting"), "passage", "embed")
+    _row("Search", search, *(f" · {screen.plural(n, noun)} to {verb}" for n, noun, verb in backlog if n))
+
+
 def _draw(report: dict[str, Any]) -> None:
     if report["running"]:
         uptime = screen.duration(time.time() - report["started"])
@@ -45,7 +64,23 @@ def _draw(report: dict[str, Any]) -> None:
         _row("" if index else "Hosts", name, (f" in {screen.tilde(host['directory'])}", "dim"), (pending, "yellow"))
     if not report["hosts"]:
         _row("Hosts", ("none connected", "dim"))
-    _row("Disk", screen.size(report["disk"]["total"]), (f" in {screen.tilde(report['data'])}", "dim"))
+    if "sessions" in report:
+        _draw_work(report)
+    pruned = f" · {screen.plural(count, 'old session')} pruned" if (count := report.get("pruned_sessions")) else ""
+    _row("Disk", screen.size(report["disk"]["total"]), (f" in {screen.tilde(report['data'])}", "dim"), pruned)
+    if recent := report.get("sessions", {}).get("recent"):
+        screen.heading("Latest sessions")
+        for session in recent:
+            totals, age = session["totals"], f"{screen.duration(time.time() - session['updated'])} ago"
+            figures = f"{session['id']:>5}  {session['host']:<9}{screen.plural(totals['requests'], 'request'):>14}"
+            where = f"  {age:>14}  {screen.tilde(session['directory'])}"
+            screen.say(figures, _saving(totals, "  {:>4.0%} {}"), (where, "dim"))
+    if report.get("dreamer"):
+        from magic_context.dreamer.report import tasks
+
+        screen.heading("Dreamer")
+        for line in tasks(report["dreamer"]):
+            screen.say(line, indent=2)
     if report["attention"]:
         screen.heading("Needs attention")
         for text in report["attention"]:

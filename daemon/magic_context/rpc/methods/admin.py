@@ -4,13 +4,37 @@ import msgspec
 
 from magic_context import status
 from magic_context.daemon import Client, Daemon
+from magic_context.errors import UserError
 from magic_context.rpc.lifetime import Lifetime
 from magic_context.rpc.table import NoParams, method
 from magic_context.transcript.message import Json
+from magic_context.upkeep import forget
 
 
 class Stop(msgspec.Struct):
     reason: str = "asked to"
+
+
+class Forget(msgspec.Struct):
+    session: int | str = ""  # our number for it, or the host's id
+    project: str = ""  # its id, or a folder in it
+    keep_memories: bool = False
+    dry_run: bool = False
+
+
+@method("forget")
+async def forget_it(daemon: Daemon, client: Client, params: Forget) -> dict[str, int]:
+    """Delete a session, with the memories and notes saved in it, or a whole project. Answers the counts by kind."""
+    if bool(params.session) == bool(params.project):
+        raise UserError("Give either `session` or `project`.")
+    if params.project:
+        doomed = await forget.of_project(daemon, params.project)
+    else:
+        doomed = await daemon.store.read(forget.of_session, str(params.session), params.keep_memories)
+    counts = await daemon.store.read(doomed.counts)
+    if not params.dry_run:
+        await forget.delete(daemon, doomed)
+    return counts
 
 
 @method("status")

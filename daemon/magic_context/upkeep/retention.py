@@ -1,0 +1,106 @@
+"""Keeps disk use bounded by deleting whole sessions, those unused longest first. Memories are never pruned."""
+
+import asyncio
+import contextlib
+import logging
+import shutil
+from datetime import datetime
+
+from magic_context import paths
+from magic_context.daemon import Daemon, Service
+from magic_context.errors import UserError
+from magic_context.sessions.registry import Sessions
+from magic_context.store import inspection
+from magic_context.store.database import db
+from magic_context.store.tables.sessions import SessionRow
+from magic_context.store.tables.upkeep import PrunedRow
+from magic_context.transcript.message import Json
+from magic_context.upkeep import forget
+
+DAY = 86_400
+_EVERY = 600.0  # seconds
+_LEFTOVER_DAYS = 30
+
+log = logging.getLogger(__name__)
+
+
+def pruned_note(condition: object) -> str | None:
+    """What to tell someone who asks for a pruned session. `condition` picks it among the PrunedRows."""
+    if row := PrunedRow.select().where(condition).order_by(PrunedRow.time.desc()).first():
+        day = f"{datetime.fromtimestamp(row.time):%Y-%m-%d}"
+        return f"The originals of session {row.session} were pruned on {day}, to keep within the retention settings."
+    return None
+
+
+def _database_bytes() -> int:
+    return int((db.pragma("page_count") - db.pragma("freelist_count")) * db.pragma("page_size"))
+
+
+def _by_age() -> list[SessionRow]:
+    return list(SessionRow.select().order_by(SessionRow.updated))
+
+
+def _delete_leftovers(sessions: set[str], before: float) -> None:
+    """The backups that we made unasked, and work folders whose session is gone."""
+    ours = (path for path in paths.backups().glob("*.db*") if "-before-" in path.name)
+    orphans = (path for path in paths.work_dir(0).parent.glob("*") if path.name not in sessions)
+    for path in (*ours, *orphans):
+        with contextlib.suppress(OSError):
+            if path.stat().st_ctime < before:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+class Retention(Service):
+    def __init__(self, daemon: Daemon) -> None:
+        super().__init__(daemon)
+        self._over = False
+
+    async def run(self) -> None:
+        while True:
+            seen = self.daemon.versions["config"]
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.daemon.wait("config", seen), _EVERY)
+            with contextlib.suppress(UserError):  # the store has reported it
+                await self.prune()
+
+    async def prune(self) -> None:
+        daemon, now = self.daemon, self.daemon.clock()
+        resolved = daemon.config.resolve()
+        if resolved.layers[0].failed:
+            return  # the mistake may be in the very key that would have kept them
+        settings, sessions = resolved.settings.retention, await daemon.store.read(_by_age)
+        await asyncio.to_thread(_delete_leftovers, {str(row.id) for row in sessions}, now - _LEFTOVER_DAYS * DAY)
+        folders = await asyncio.to_thread(
+            lambda: {row.id: inspection.size_of(paths.work_dir(row.id)) for row in sessions}
+        )
+        limit, pruned = settings.max_megabytes * 10**6, False
+        for row in (*sessions, None):
+            self._over = bool(limit) and await daemon.store.read(_database_bytes) + sum(folders.values()) > limit
+            if not row or now - row.updated < DAY:  # a session in use keeps its originals, whatever the limit
+                break
+            if not self._over and not 0 < settings.days * DAY < now - row.updated:
+                break
+            await self._prune(row, "retention.max_megabytes" if self._over else "retention.days")
+            del folders[row.id]
+            pruned = True
+        if pruned:
+            await forget.purge(daemon)
+
+    async def _prune(self, row: SessionRow, reason: str) -> None:
+        def mark() -> bool:
+            if not SessionRow.get_or_none(SessionRow.id == row.id, SessionRow.updated == row.updated):
+                return False  # it was resumed meanwhile
+            values = {"project": row.project, "host": row.host, "key": row.key, "time": self.daemon.clock()}
+            PrunedRow.replace(session=row.id, **values).execute()
+            return True
+
+        if await self.daemon.store.write(mark):
+            await self.daemon.get(Sessions).delete(row.id)
+            log.info("pruned session=%d reason=%s", row.id, reason)
+
+    async def status(self) -> Json:
+        over = "More is stored than retention.max_megabytes allows, and all of it is in use. Raise that limit."
+        return {
+            "pruned_sessions": await self.daemon.store.read(PrunedRow.select().count),
+            "attention": [over] * self._over,
+        }

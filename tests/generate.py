@@ -1,0 +1,80 @@
+"""Writes the files that are made from the code: `python -m tests.generate`. A test checks that they are current."""
+
+import inspect
+import json
+from pathlib import Path
+
+import click
+import msgspec
+
+from magic_context import discovery
+from magic_context.cli.main import cli
+from magic_context.config import reference
+from magic_context.rpc.table import METHODS
+
+ROOT = Path(__file__).parent.parent
+MARK = "<!-- `python -m tests.generate` writes the rest of this page. -->\n"
+
+
+def commands(command=cli, name="magic-context", parent=None):
+    context = click.Context(command, parent, name, terminal_width=110, help_option_names=["-h", "--help"])
+    title = f"\n{'#' * context.command_path.count(' ')}# {context.command_path.partition(' ')[2]}\n" if parent else ""
+    text = f"{title}\n```text\n{command.get_help(context)}\n```\n"
+    for each in command.list_commands(context) if isinstance(command, click.Group) else ():
+        if not (inner := command.get_command(context, each)).hidden:
+            text += commands(inner, each, context)
+    return text
+
+
+def type_name(kind):
+    types = msgspec.inspect
+    match kind:
+        case types.Metadata():
+            return type_name(kind.type)
+        case types.UnionType():
+            return " or ".join(map(type_name, kind.types))
+        case types.LiteralType():
+            return " or ".join(f"`{json.dumps(value)}`" for value in sorted(kind.values))
+        case types.CollectionType():
+            return f"list of {type_name(kind.item_type)}"
+        case types.StructType():
+            return "{" + ", ".join(f"`{field.encode_name}`" for field in kind.fields) + "}"
+    words = {"Str": "string", "Int": "integer", "Float": "number", "Bool": "boolean", "None": "null", "Dict": "object"}
+    name = type(kind).__name__.removesuffix("Type")
+    return words.get(name, name.lower())
+
+
+def default(field):
+    if field.required:
+        return "required"
+    value = field.default_factory() if field.default is msgspec.NODEFAULT else field.default
+    return "" if isinstance(value, msgspec.Struct | msgspec.UnsetType) else f"`{msgspec.json.encode(value).decode()}`"
+
+
+def methods():
+    discovery.modules("magic_context.rpc.methods")
+    text = ""
+    for name, method in sorted(METHODS.items()):
+        assert method.handler.__doc__, f"{name} needs a docstring"
+        text += f"\n## {name}\n\n{inspect.getdoc(method.handler)}\n"
+        if fields := msgspec.inspect.type_info(method.params).fields:
+            text += "\n| Parameter | Type | Default |\n|---|---|---|\n"
+            text += "".join(f"| `{f.encode_name}` | {type_name(f.type)} | {default(f)} |\n" for f in fields)
+    return text
+
+
+def files():
+    pages = {"configuration": "\n" + reference.table(), "commands": commands(), "methods": methods()}
+    made = {
+        ROOT / "host-configs" / "magic-context.jsonc": reference.example(),
+        ROOT / "host-configs" / reference.SCHEMA_NAME: reference.schema(),
+    }
+    for name, text in pages.items():
+        path = ROOT / "docs" / f"{name}.md"
+        made[path] = path.read_text().partition(MARK)[0] + MARK + text
+    return made
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        path.write_text(text)

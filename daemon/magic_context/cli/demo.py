@@ -33,7 +33,7 @@ class Outcome:
 
 
 def show() -> None:
-    host = next((each for each in adapter.installed() if getattr(each, "sample", None)), None)
+    host = next((each for each in adapter.installed() if each.sample), None)
     if not host:
         return
     screen.heading("A sample session (synthetic; no model is called)")

@@ -16,7 +16,6 @@ from magic_context.store.tables.dreamer import ReviewRow
 from magic_context.store.tables.memory import MemoryRow, NoteRow, VersionRow
 from magic_context.store.tables.sessions import MessageRow, ProjectRow, SessionRow
 from magic_context.store.tables.spending import SideCallRow
-from magic_context.store.tables.upkeep import PrunedRow
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +40,6 @@ def of_session(name: str, keep_memories: bool) -> Doomed:
     """`name` is our number for it, or the host's id."""
     number = int(name) if name.isdecimal() and len(name) < 18 else 0
     sessions = _ids(SessionRow, SessionRow.id == number) or _ids(SessionRow, SessionRow.key == name)
-    pruned = PrunedRow.select().where((PrunedRow.key == name) | (PrunedRow.session == number))
-    sessions = sessions or [row.session for row in pruned]
     if not sessions:
         raise UserError(f"There is no session {name!r}. `magic-context status` and `search` show their numbers.")
     tables: dict[str, Any] = {} if keep_memories else {"memory": MemoryRow, "note": NoteRow}
@@ -74,8 +71,7 @@ def _delete_items(kind: str, ids: list[int]) -> None:
         MemoryRow.update(status="archived", replaced_by=None).where(MemoryRow.replaced_by.in_(ids)).execute()
 
 
-def _unlink_session(session: int) -> None:
-    PrunedRow.delete_by_id(session)
+def unlink_session(session: int) -> None:
     SideCallRow.update(session=None).where(SideCallRow.session == session).execute()
     for table in (MemoryRow, NoteRow):
         table.update(session=None, ordinal=None).where(table.session == session).execute()
@@ -114,11 +110,11 @@ async def delete(daemon: Daemon, doomed: Doomed) -> None:
             await store.write(_delete_items, kind, ids[start : start + 200])
     for session in doomed.sessions:
         await daemon.get(Sessions).delete(session)
-        await store.write(_unlink_session, session)
+        await store.write(unlink_session, session)
     for project in doomed.projects:
         await store.write(_delete_project, project)
         daemon.services.pop(Projects, None)  # it remembers which projects are registered
     daemon.changed("memory")
     daemon.changed("messages")
     await purge(daemon)
-    log.info("forgot %d sessions and %d projects", len(doomed.sessions), len(doomed.projects))
+    log.info("forgot sessions=%d projects=%d", len(doomed.sessions), len(doomed.projects))

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import shutil
-from datetime import datetime
 
 from magic_context import paths
 from magic_context.daemon import Daemon, Service
@@ -13,7 +12,6 @@ from magic_context.sessions.registry import Sessions
 from magic_context.store import inspection
 from magic_context.store.database import db
 from magic_context.store.tables.sessions import SessionRow
-from magic_context.store.tables.upkeep import PrunedRow
 from magic_context.transcript.message import Json
 from magic_context.upkeep import forget
 
@@ -22,14 +20,6 @@ _EVERY = 600.0  # seconds
 _LEFTOVER_DAYS = 30
 
 log = logging.getLogger(__name__)
-
-
-def pruned_note(condition: object) -> str | None:
-    """What to tell someone who asks for a pruned session. `condition` picks it among the PrunedRows."""
-    if row := PrunedRow.select().where(condition).order_by(PrunedRow.time.desc()).first():
-        day = f"{datetime.fromtimestamp(row.time):%Y-%m-%d}"
-        return f"The originals of session {row.session} were pruned on {day}, to keep within the retention settings."
-    return None
 
 
 def _database_bytes() -> int:
@@ -87,20 +77,12 @@ class Retention(Service):
             await forget.purge(daemon)
 
     async def _prune(self, row: SessionRow, reason: str) -> None:
-        def mark() -> bool:
-            if not SessionRow.get_or_none(SessionRow.id == row.id, SessionRow.updated == row.updated):
-                return False  # it was resumed meanwhile
-            values = {"project": row.project, "host": row.host, "key": row.key, "time": self.daemon.clock()}
-            PrunedRow.replace(session=row.id, **values).execute()
-            return True
-
-        if await self.daemon.store.write(mark):
+        unused = SessionRow.select().where(SessionRow.id == row.id, SessionRow.updated == row.updated)
+        if await self.daemon.store.read(unused.exists):  # else it was resumed meanwhile
             await self.daemon.get(Sessions).delete(row.id)
+            await self.daemon.store.write(forget.unlink_session, row.id)
             log.info("pruned session=%d reason=%s", row.id, reason)
 
     async def status(self) -> Json:
         over = "More is stored than retention.max_megabytes allows, and all of it is in use. Raise that limit."
-        return {
-            "pruned_sessions": await self.daemon.store.read(PrunedRow.select().count),
-            "attention": [over] * self._over,
-        }
+        return {"attention": [over] * self._over}

@@ -66,8 +66,7 @@ def _draw(report: dict[str, Any]) -> None:
         _row("Hosts", ("none connected", "dim"))
     if "sessions" in report:
         _draw_work(report)
-    pruned = f" · {screen.plural(count, 'old session')} pruned" if (count := report.get("pruned_sessions")) else ""
-    _row("Disk", screen.size(report["disk"]["total"]), (f" in {screen.tilde(report['data'])}", "dim"), pruned)
+    _row("Disk", screen.size(report["disk"]["total"]), (f" in {screen.tilde(report['data'])}", "dim"))
     if recent := report.get("sessions", {}).get("recent"):
         screen.heading("Latest sessions")
         for session in recent:

@@ -90,7 +90,8 @@ async def _step(calls: list[tuple[str, Any]], tools: dict[str, WorkerTool]) -> t
 async def work(job: Job, role: str, assignment: str, tools: list[WorkerTool], host: str = "") -> None:
     """Returns once the worker says that it is done. Tools only stage their changes, so a failure leaves none."""
     system = "\n".join([role, "", _RULES, *(f"- {tool.name}: {tool.usage}" for tool in tools)])
-    prompt, earlier, fruitless = assignment, [], 0
+    # A small model attends to the end of the prompt, and would otherwise answer in prose.
+    prompt, earlier, fruitless = f"{assignment}\n\nYour tool calls, as JSON:", [], 0
     for step in range(1, STEPS + 1):
         reply = await job.ask(system, prompt, host)
         calls = [call for call in map(_call, objects(reply)) if call[0]][:_CALLS]

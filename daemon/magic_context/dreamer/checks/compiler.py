@@ -32,7 +32,14 @@ Fields marked ? are optional. Use no others, and never guess a name, number or a
 A RANGE is a comparison and a version: >=X.Y.Z, or ==X.Y.Z, or >=X,<Y. "new" counts only what appears from now on.
 File and git checks are about this project, and paths are relative to its root.
 For a package's version, use web with its registry's JSON address, a field and a version.
-What depends on a person's word, on the conversation, on running a command or on judgement is uncheckable."""
+What depends on a person's word, on the conversation, on running a command or on judgement is uncheckable.
+
+Condition: When the team agrees on a name
+JSON: {"type":"uncheckable","reason":"it depends on what people decide"}
+Condition: When a tag for 7.41 or later is made
+JSON: {"type":"git_tag","version":">=7.41"}
+Condition: When zoo/okapi.csv has been added
+JSON: {"type":"file","path":"zoo/okapi.csv","state":"exists"}"""
 
 
 def _repository(root: str) -> list[str]:
@@ -87,7 +94,7 @@ def read(reply: str, condition: str, since: float) -> language.Check:
 async def compile_condition(job: Job, condition: str, since: float) -> language.Check:
     facts = await asyncio.to_thread(_context, job.project.root, condition)
     written = f"Written on: {datetime.fromtimestamp(since):%A %Y-%m-%dT%H:%M}"
-    prompt = worker.shown("\n".join([written, *facts, f"Condition: {condition}"]))
+    prompt = worker.shown("\n".join([written, *facts, f"Condition: {condition}", "JSON:"]))
     for _ in range(_TRIES):
         reply = await job.ask(SYSTEM, prompt, max_tokens=_MAX_TOKENS)
         try:

@@ -5,7 +5,6 @@ import logging
 import traceback
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
-from typing import Any
 
 from magic_context import paths
 from magic_context.errors import UserError
@@ -14,18 +13,20 @@ _MAX_BYTES, _OLD_FILES = 2_000_000, 3
 
 
 class _Formatter(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
+    def format(self, record: logging.LogRecord) -> str:
         # One event stays on one line, so that a search for its session finds all of it.
-        text = " ".join(record.message.splitlines())
-        return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {record.levelname:<7} {text}"
+        text = " ".join(record.getMessage().splitlines())
+        line = f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {record.levelname:<7} {text}"
+        error = record.exc_info[1] if record.exc_info else None
+        return "\n    ".join([line, *(_trace(error) if error else ())])
 
-    def formatException(self, ei: Any) -> str:
-        """Where it failed and how. The exception's own text is left out when it may quote a conversation."""
-        error = ei[1]
-        places = [f"    {frame.filename}:{frame.lineno} in {frame.name}" for frame in traceback.extract_tb(ei[2])]
-        safe = isinstance(error, UserError | OSError | ImportError | AttributeError | TypeError | NameError)
-        safe = safe or type(error).__module__ in ("peewee", "sqlite3")
-        return "\n".join([*places, f"    {type(error).__name__}" + (f": {error}" if safe else "")])
+
+def _trace(error: BaseException) -> list[str]:
+    """Where it failed and how. The exception's own text is left out when it may quote a conversation."""
+    places = [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in traceback.extract_tb(error.__traceback__)]
+    safe = isinstance(error, UserError | OSError | ImportError | AttributeError | TypeError | NameError)
+    safe = safe or type(error).__module__ in ("peewee", "sqlite3")
+    return [*places, type(error).__name__ + (f": {' '.join(str(error).split())}" if safe else "")]
 
 
 def start() -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,7 @@ from magic_context.store import faults, migrations
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
+_READERS = 3
 _PRAGMAS = {
     "journal_mode": "wal",
     "synchronous": "normal",
@@ -40,7 +42,7 @@ class Store:
         self.trouble = ""  # why the last write failed, if it did
         self._path = path
         self._writer = ThreadPoolExecutor(1, "store-write")
-        self._readers = ThreadPoolExecutor(3, "store-read")
+        self._readers = ThreadPoolExecutor(_READERS, "store-read")
         with faults.explained(path):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():
@@ -85,6 +87,10 @@ class Store:
             raise
 
     def close(self) -> None:
+        # Each thread closes its own connection. The last to close folds the journal into the file.
+        together = threading.Barrier(_READERS)
+        for _ in range(_READERS):
+            self._readers.submit(lambda: (db.close(), together.wait()))
         self._readers.shutdown()
         self._writer.submit(db.close)
         self._writer.shutdown()

@@ -5,7 +5,6 @@ import click
 
 from magic_context import paths
 from magic_context.cli import screen
-from magic_context.errors import UserError
 
 _project = click.option(
     "--project",
@@ -93,13 +92,14 @@ def set_key(key: str, value: str) -> None:
 
     VALUE is JSON, or else plain text. null puts the key back to its default.
     """
-    from magic_context.config import editing, jsonc, keys
+    from magic_context.config import editing, keys
 
-    try:
-        parsed = jsonc.parse(value) if value.strip() and "//" not in value.partition('"')[0] else value
-    except UserError:
-        parsed = value
-    editing.change({key: parsed})
     found = keys.find(keys.split(key))
+    try:
+        parsed = json.loads(value)
+    except ValueError:
+        parsed = value
+    wants_text = found and found.expects().startswith("text") and not isinstance(parsed, str | None)
+    editing.change({key: value if wants_text else parsed})
     later = " It applies when a host restarts." if found and found.has("restart") else ""
     screen.say(f"Saved in {screen.tilde(paths.config_file())}.{later}", mark="ok")

@@ -31,7 +31,7 @@ def upgrade(path: Path) -> None:
     connection = sqlite3.connect(path, timeout=30, isolation_level=None)
     try:
         found, steps = version(connection, path), scripts()
-        if not found:
+        if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only possible before the first table
         elif found < len(steps):
             copy = backups.make(path, backups.name_for(f"before-format-{len(steps)}"))

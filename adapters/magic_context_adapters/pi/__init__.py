@@ -11,7 +11,7 @@ _CODEC = PiCodec()
 _PATH = ("path", "file_path")
 _SEARCH = ToolUse("search", path=_PATH, subject=("pattern", "query", "pat"))
 _SHARED = {
-    "write": ToolUse("write", path=_PATH),
+    "write": ToolUse("write", path=_PATH, new=("content",)),
     "bash": ToolUse("command", subject=("command",)),
     "grep": _SEARCH,
     "find": _SEARCH,
@@ -24,7 +24,7 @@ PI = Adapter(
     tools={
         **_SHARED,
         "read": ToolUse("read", path=_PATH, span=("offset", "limit")),
-        "edit": ToolUse("edit", path=_PATH, old=("oldText",)),
+        "edit": ToolUse("edit", path=_PATH, old=("oldText",), new=("newText",)),
         "ls": _SEARCH,
         "todowrite": ToolUse("todo"),
     },
@@ -45,7 +45,11 @@ OMP = Adapter(
         # OMP selects lines within the path (a.py:10-20), and names an edited file in a header ([a.py#1f2e]).
         "read": ToolUse("read", path=_PATH, path_pattern=r"^((?:\w+://)?[^:]+)"),
         "edit": ToolUse(
-            "edit", path=_PATH, old=("old_text", "old_string"), path_pattern=r"(?m)^\[?([^\s\[\]#]+)(?:#\w+\]|\Z)"
+            "edit",
+            path=_PATH,
+            old=("old_text", "old_string"),
+            new=("new_text", "new_string"),
+            path_pattern=r"(?m)^\[?([^\s\[\]#]+)(?:#\w+\]|\Z)",
         ),
         "glob": _SEARCH,
         "ast_grep": _SEARCH,

@@ -5,11 +5,13 @@ boundary. We rebuild once the rent paid on what lies after some boundary has rea
 This needs no forecast, and costs at most about twice what hindsight would.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from magic_context.planner import placeholders
-from magic_context.planner.layout import START, Piece, part_size
+from magic_context.planner.files import is_open
+from magic_context.planner.layout import START, Piece, part_size, position, stand_in_size
 from magic_context.planner.needs import Needs
 from magic_context.planner.state import Meter, Situation, View
 from magic_context.transcript.steps import Step
@@ -28,28 +30,38 @@ class Offer(NamedTuple):
     price: float
 
 
-def reclaimable(piece: Piece, view: View, situation: Situation, needs: Needs, fold: int) -> int:
+def _reclaimable(piece: Piece, view: View, situation: Situation, needs: Needs, fold: int) -> int:
     step = piece.source
     if not isinstance(step, Step):
         return 0
-    if step.ordinal <= fold and step.ordinal not in needs.steps:
+    if step.ordinal <= fold and not needs.keeps(step):
         return piece.tokens - sum(part.tokens for part in step.words if part.tag not in view.queued)
     gain, old = 0, step.ordinal < needs.recent
     if old and situation.terms.reasoning == "strip" and step.ordinal not in view.unreasoned:
         gain += step.reasoning
-    for part in (*step.words, *(item.result for item in step.items if item.result)):
+    for part, _ in step.hideable():
         if part.tag in view.queued:
-            gain += max(0, part_size(part, view) - len(view.queued[part.tag]) // 3)
-        elif old and part.kind == "result" and part.tag not in needs.results and part.tag not in view.shown:
-            gain += part.tokens - PLACEHOLDER_TOKENS if part.tokens > placeholders.WORTH_HIDING else 0
+            gain += max(0, part_size(part, view) - stand_in_size(view.queued[part.tag]))
+        elif old and part.kind == "result" and part.tag not in needs.results and is_open(part.tag, view):
+            size = part_size(part, view)
+            gain += size - PLACEHOLDER_TOKENS if size > placeholders.WORTH_HIDING else 0
     return gain
 
 
-def is_cached(position: int, meter: Meter, situation: Situation) -> bool:
+def gains(pieces: Sequence[Piece], view: View, situation: Situation, needs: Needs, fold: int) -> list[int]:
+    """The tokens that each piece would give up. A merge counts at its first call, as it needs a rebuild from there."""
+    merged: Counter[int] = Counter()
+    for merge in needs.merges:
+        if merge.uses[-1].step.ordinal <= fold:
+            merged[position(merge.uses[0].step)] += merge.gain
+    return [_reclaimable(piece, view, situation, needs, fold) + merged[piece.position] for piece in pieces]
+
+
+def is_cached(boundary: int, meter: Meter, situation: Situation) -> bool:
     """Whether a request that changes only what follows this position reads the rest from the cache."""
-    if position == START or not situation.terms.marked:
+    if boundary == START or not situation.terms.marked:
         return True
-    used, ttl = meter.cached.get(position), situation.terms.ttl
+    used, ttl = meter.cached.get(boundary), situation.terms.ttl
     return used is not None and situation.marks > 0 and (not ttl or situation.now - used < ttl * 0.9)
 
 

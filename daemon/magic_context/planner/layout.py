@@ -1,14 +1,18 @@
 """A view laid out in the order in which it is sent and cached."""
 
+import functools
 from typing import NamedTuple
 
 from magic_context.planner.state import Block, Mark, View
 from magic_context.transcript.message import Part
+from magic_context.transcript.numbering import PART_TOKENS
 from magic_context.transcript.steps import Step, Timeline
-from magic_context.transcript.tokens import rough
+from magic_context.transcript.tokens import estimate, rough
 
 TAG_TOKENS = 3
 START = -1  # the position in front of everything; the briefing is at 0
+
+_counted = functools.lru_cache(maxsize=2000)(estimate)
 
 
 class Piece(NamedTuple):
@@ -27,9 +31,13 @@ def visible(timeline: Timeline, view: View) -> list[Step]:
     return kept + timeline.steps[timeline.index_after(view.folded) :]
 
 
+def stand_in_size(text: str) -> int:
+    return _counted(text) + TAG_TOKENS + PART_TOKENS
+
+
 def part_size(part: Part, view: View) -> int:
     text = view.shown.get(part.tag)
-    return part.tokens + TAG_TOKENS * view.tagged if text is None else len(text) // 3 + 4
+    return part.tokens + TAG_TOKENS * view.tagged if text is None else stand_in_size(text)
 
 
 def step_size(step: Step, view: View) -> int:

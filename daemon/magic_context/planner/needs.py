@@ -2,112 +2,164 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from magic_context.planner.layout import part_size, step_size
+from magic_context.planner import files
+from magic_context.planner.layout import part_size, stand_in_size, step_size
 from magic_context.planner.limits import Limits
 from magic_context.planner.state import View
-from magic_context.transcript.steps import Item, Step
+from magic_context.transcript.steps import Item, Step, Timeline
 
-FILE_KINDS = ("read", "write", "edit")
-# Fetching a text again costs writing it to the cache, which is about twelve requests' rent on it, and one more
-# request, which costs the rent on a whole prompt. So a small text is worth keeping for longer than a large one.
+# Fetching a text again costs writing it to the cache, which is about twelve requests' rent on it, and an
+# interruption, which we price at a request with a prompt of this size. So a small text is kept longer than a large one.
 REWRITE_STEPS = 12
-PROMPT_TOKENS = 25_000
-SMALL = 1000  # below this, the size of a text no longer says how long it matters
-OUTPUT_SHARE = 0.15  # a command's output is used at once, or is out of date
+INTERRUPTION = 50_000
+SMALL = 1000  # tokens; below this, size no longer says how long a text matters
+# How likely the agent is to need something again, beside a file that it has changed or was pointed to.
+ODDS = {"edit": 1.0, "read": 0.12, "command": 0.04, "search": 0.04}
+OTHER_ODDS = 0.4  # a subagent's report or a fetched page is slow to get again
+INSTRUCTIONS = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and then followed for a long time
+LEAST_MERGE_GAIN = 200
+
+
+class Use(NamedTuple):
+    step: Step
+    item: Item
+    since: int  # the clock from which it counts as idle
+
+
+class Merge(NamedTuple):
+    """One text that can stand for several calls on a file."""
+
+    uses: Sequence[Use]  # oldest first; the last one carries the text
+    text: str
+    gain: int
 
 
 @dataclass
 class Needs:
     recent: int  # ordinal of the first step that stays as it is
-    steps: set[int] = field(default_factory=set)  # older steps that stay
-    results: set[int] = field(default_factory=set)  # tags of the results in them that stay whole
+    steps: set[int] = field(default_factory=set)  # older steps that stay whatever they hold
+    results: set[int] = field(default_factory=set)  # tags of older results that stay, and keep their steps
+    merges: list[Merge] = field(default_factory=list)
+
+    def keeps(self, step: Step) -> bool:
+        return step.ordinal in self.steps or any(item.call.tag in self.results for item in step.items)
 
 
-def _horizon(tokens: int, limits: Limits) -> float:
-    """For how many idle steps a text of this size is kept."""
-    return limits.patience * (REWRITE_STEPS + PROMPT_TOKENS / max(tokens, SMALL))
+class Claim(NamedTuple):
+    """A file or a result that asks for room."""
+
+    staleness: float  # at 1, it has cost as much to keep as it is likely to cost to fetch again
+    uses: list[Use]  # newest first
+    merge: Merge | None = None
 
 
 def _recent(steps: Sequence[Step], view: View, limits: Limits) -> int:
-    """The index of the first recent step. The last step is always one: the model has not seen its results yet."""
-    index, room = len(steps) - 1, limits.recent
-    # A result too large for the room is still read in the reply after it, and used in the one after that.
-    spare = 2 if limits.recent else 0
-    room -= step_size(steps[index], view)
+    """The ordinal of the first recent step. The last step is always one: the model has not seen its results yet."""
+    index = len(steps) - 1
+    room = limits.recent - step_size(steps[index], view)
     while index > 0 and steps[index - 1].ordinal > view.folded:
         room -= step_size(steps[index - 1], view)
-        if room < 0 and len(steps) - index > spare - 1:
+        if room < 0 and (index < len(steps) - 1 or not limits.recent):
             break
         index -= 1
-    return index
+    return steps[index].ordinal
 
 
-def _intact(item: Item, view: View) -> bool:
-    return item.result is not None and item.result.tag not in view.shown and item.result.tag not in view.queued
+def _size(use: Use, view: View) -> int:
+    return use.item.call.tokens + (part_size(use.item.result, view) if use.item.result else 0)
 
 
-def needs(steps: Sequence[Step], view: View, limits: Limits) -> Needs:
-    first = _recent(steps, view, limits)
-    found = Needs(steps[first].ordinal, {step.ordinal for step in steps if step.pinned})
-    found.steps.update(view.held if limits.working else view.held[-1:])
-    now = steps[-1].clock
-    touched: dict[str, int] = {}  # by file name
-    complete: set[str] = set()  # files whose whole content a later item shows
+def _staleness(idle: int, tokens: int, odds: float, limits: Limits) -> float:
+    return idle / (odds * limits.patience * (REWRITE_STEPS + INTERRUPTION / max(tokens, SMALL)))
+
+
+def _live(steps: Sequence[Step], view: View) -> list[Use]:
+    """Newest first, the results that nothing later repeats or supersedes."""
+    live = []
     asked: set[tuple[str, str]] = set()
-    files: dict[str, list[tuple[Step, Item]]] = {}
-    others: list[tuple[Step, Item]] = []
-    prompt = todo = False
+    complete: set[str] = set()
+    acted = steps[-1].clock
     for step in reversed(steps):
-        if step.words and not prompt:
-            prompt = True
-            found.steps.add(step.ordinal)
-        for name in step.names:
-            touched.setdefault(name, step.clock)
         for item in reversed(step.items):
-            for name in item.names:
-                touched.setdefault(name, step.clock)
-            if item.kind == "todo" and not todo and item.result and not item.result.error:
-                todo = True
-                found.steps.add(step.ordinal)
-                found.results.add(item.call.tag)
-            question = (item.call.tool, item.call.text)
-            if question in asked or item.kind == "todo" or not _intact(item, view):
+            tag, question = item.call.tag, (item.call.tool, item.call.text)
+            if item.kind in ("write", "edit"):
+                acted = step.clock
+            if not item.result or tag in view.queued or not files.is_open(tag, view) or question in asked:
                 continue
-            asked.add(question)
-            if step.ordinal in view.held and limits.working:
-                found.results.add(item.call.tag)
-            elif item.kind in FILE_KINDS and item.path:
-                if item.path not in complete and item.result and not item.result.error:
-                    files.setdefault(item.path, []).append((step, item))
-                if item.whole:
-                    complete.add(item.path)
-            elif step.ordinal < found.recent:
-                others.append((step, item))
+            if not item.is_file:
+                asked.add(question)
+            elif item.result.error or item.path in complete:
+                continue
+            elif item.whole or tag in view.shown:
+                complete.add(item.path)
+            elif item.kind == "read":
+                asked.add(question)
+            # What the agent looks up is not idle while it is still exploring, but only once it has acted on it.
+            live.append(Use(step, item, step.clock if item.kind == "command" else acted))
+        if step.words:
+            acted = step.clock
+    return live
 
-    room = limits.working
 
-    def size(item: Item) -> int:
-        return item.call.tokens + (part_size(item.result, view) if item.result else 0)
+def _merge(timeline: Timeline, uses: list[Use], view: View, recent: int) -> Merge | None:
+    older = [use for use in reversed(uses) if use.step.ordinal < recent]
+    if text := files.merged(timeline, [use.item for use in older], view):
+        gain = sum(_size(use, view) for use in older) - stand_in_size(text) - older[-1].item.call.tokens
+        return Merge(older, text, gain) if gain >= LEAST_MERGE_GAIN else None
+    return None
 
-    def keep(step: Step, item: Item) -> None:
-        found.steps.add(step.ordinal)
-        found.results.add(item.call.tag)
 
-    wanted: list[tuple[float, int, list[tuple[Step, Item]]]] = []
-    for path, group in files.items():
-        idle = now - touched.get(path.rpartition("/")[2], group[0][0].clock)
-        wanted.append((idle / _horizon(sum(size(item) for _, item in group), limits), group[0][0].ordinal, group))
-    for step, item in others:
-        share = OUTPUT_SHARE if item.kind in ("command", "search") else 0.5
-        wanted.append(((now - step.clock) / (share * _horizon(size(item), limits)), step.ordinal, [(step, item)]))
-    for staleness, _, group in sorted(wanted, key=lambda entry: entry[:2]):
+def _claims(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits, recent: int) -> list[Claim]:
+    now, claims = steps[-1].clock, []
+    mentioned = {name: step.clock for step in steps for name in step.names}
+    by_path: dict[str, list[Use]] = {}
+    for use in _live(steps, view):
+        if use.item.is_file:
+            by_path.setdefault(use.item.path, []).append(use)
+        elif use.step.ordinal < recent and use.item.kind != "todo":
+            odds = ODDS.get(use.item.kind, OTHER_ODDS)
+            claims.append(Claim(_staleness(now - use.since, _size(use, view), odds, limits), [use]))
+    for path, uses in by_path.items():
+        merge = _merge(timeline, uses, view, recent)
+        size = sum(_size(use, view) for use in uses) - (merge.gain if merge else 0)
+        name = path.rpartition("/")[2]
+        idle = now - max(uses[0].since, mentioned.get(name, 0))
+        odds = ODDS["edit" if name in timeline.focus or name in INSTRUCTIONS else "read"]
+        claims.append(Claim(_staleness(idle + 1, size, odds, limits), uses, merge))
+    return sorted(claims, key=lambda claim: claim.staleness)
+
+
+def _standing(steps: Sequence[Step], view: View, limits: Limits, found: Needs) -> None:
+    """What stays however old it is: the host's instructions, the latest prompt and todo list, and a molt's handoff."""
+    held = view.held if limits.working else view.held[-1:]
+    found.steps.update(step.ordinal for step in steps if step.pinned or step.ordinal in held)
+    found.results.update(item.call.tag for step in steps if step.ordinal in held for item in step.items)
+    found.steps.update([step.ordinal for step in steps if step.words][-1:])
+    todos = [i for step in steps for i in step.items if i.kind == "todo" and i.result and not i.result.error]
+    found.results.update(item.call.tag for item in todos[-1:])
+
+
+def needs(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits) -> Needs:
+    found = Needs(_recent(steps, view, limits))
+    _standing(steps, view, limits, found)
+    room, spare = limits.working, limits.exploring
+    for staleness, uses, merge in _claims(timeline, steps, view, limits, found.recent):
         if staleness > 1:
             break
+        # An agent that reads twenty files to make one decision needs all twenty until it has made it.
+        if uses[0].since == steps[-1].clock and not merge and (size := _size(uses[0], view)) <= spare:
+            spare, room = spare - size, room + size
+        if merge and (size := sum(_size(use, view) for use in uses) - merge.gain) <= room:
+            room -= size
+            found.results.update(use.item.call.tag for use in uses)
+            found.merges.append(merge)
+            continue
         # Newest first, and no skipping: a read without the edits that followed it would mislead.
-        for step, item in group:
-            if size(item) > room:
+        for use in uses:
+            if _size(use, view) > room:
                 break
-            room -= size(item)
-            keep(step, item)
+            room -= _size(use, view)
+            found.results.add(use.item.call.tag)
     return found

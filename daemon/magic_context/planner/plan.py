@@ -37,7 +37,7 @@ def _demand(timeline: Timeline, view: View, situation: Situation, steps: Sequenc
         if intent.full:
             return intent.cause, 0
         for step in steps if intent.cause else ():
-            if any(part.tag in intent.replace for part in [*step.words, *(item.call for item in step.items)]):
+            if any(part.tag in intent.replace for part, _ in step.hideable()):
                 demands.append((intent.cause, position(step)))
     return min(demands, key=lambda demand: demand[1], default=None)
 
@@ -48,7 +48,7 @@ def _target(timeline: Timeline, view: View, situation: Situation, steps: Sequenc
     allowed = limits(situation)
     if not situation.automatic:
         return Target(Needs(0, set(view.kept)), view.folded, allowed)
-    needed = needs(steps, view, allowed)
+    needed = needs(timeline, steps, view, allowed)
     return Target(needed, summaries.fold_point(timeline, view, situation, needed), allowed)
 
 
@@ -99,7 +99,7 @@ def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, un
         view = replace(view, queued=view.queued | wishes, shown=view.shown | situation.fresh)
     steps, pieces = visible(timeline, view), lay_out(timeline, view)
     target = _target(timeline, view, situation, steps)
-    gains = [economy.reclaimable(piece, view, situation, target.needs, target.fold) for piece in pieces]
+    gains = economy.gains(pieces, view, situation, target.needs, target.fold)
     if unsent:
         _charge(meter, pieces, gains, terms.read)
 

@@ -22,23 +22,21 @@ def size_of(timeline: Timeline, view: View, situation: Situation) -> int:
 def eager_target(timeline: Timeline, view: View, situation: Situation, squeeze: float = 1.0) -> Target:
     """Fold all but the recent steps, with digests where no summary is ready."""
     allowed = limits(situation, squeeze)
-    needed = needs(visible(timeline, view), view, allowed)
+    needed = needs(timeline, visible(timeline, view), view, allowed)
     older = timeline.index_after(needed.recent - 1)
     return Target(needed, timeline.steps[older - 1].end if older else 0, allowed)
 
 
 def _clip(timeline: Timeline, view: View, situation: Situation, excess: int) -> View:
     """Shorten the largest texts to a common size, which is as large as it can be."""
-    steps = visible(timeline, view)
-    parts = [(part, step.ordinal) for step in steps for part in step.words]
-    parts += [(item.result, item.ordinal) for step in steps for item in step.items if item.result]
+    parts = [pair for step in visible(timeline, view) for pair in step.hideable()]
     sizes = [part_size(part, view) for part, _ in parts]
     cap = max(sizes, default=0)
     while cap > LEAST_CLIP and sum(max(0, size - cap) for size in sizes) < excess:
         cap = max(LEAST_CLIP, int(cap * 0.9))
-    # A stand-in is priced at three characters a token, and the ends of a text may be denser than its middle.
+    # The ends of a text may be denser than its middle.
     shown = {
-        part.tag: placeholders.clipped(part, ordinal, view.tagged, min(cap * 2 // 3, part.tokens // 2))
+        part.tag: placeholders.clipped(part, ordinal, view.tagged, cap * 3 // 4)
         for (part, ordinal), size in zip(parts, sizes, strict=True)
         if size > cap
     }

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from magic_context.history import render
 from magic_context.planner import briefing, placeholders
-from magic_context.planner.layout import START, position, visible
+from magic_context.planner.files import is_open
+from magic_context.planner.layout import START, part_size, position, visible
 from magic_context.planner.limits import Limits
 from magic_context.planner.needs import Needs
 from magic_context.planner.state import Block, Situation, View
@@ -89,34 +90,42 @@ def _molt_block(timeline: Timeline, view: View) -> Block:
     return Block(start, start, view.molted, text, estimate(text))
 
 
+def _stand_ins(
+    staying: Sequence[Step], view: View, situation: Situation, needs: Needs, boundary: int
+) -> dict[int, str]:
+    shown = {}
+    for step in staying:
+        is_new = position(step) > boundary
+        for part, ordinal in step.hideable():
+            unneeded = part.kind == "result" and step.ordinal < needs.recent and part.tag not in needs.results
+            if is_new and part.tag in view.queued:
+                shown[part.tag] = view.queued[part.tag]
+            elif is_new and unneeded and is_open(part.tag, view) and part_size(part, view) > placeholders.WORTH_HIDING:
+                shown[part.tag] = placeholders.hidden(part, ordinal, situation.tagged)
+            elif part.tag in view.shown:
+                retagged = view.tagged != situation.tagged and placeholders.is_hidden(view.shown[part.tag])
+                shown[part.tag] = (
+                    placeholders.hidden(part, ordinal, situation.tagged) if retagged else view.shown[part.tag]
+                )
+    return shown
+
+
 def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target, boundary: int) -> View:
-    steps = visible(timeline, view)
-    needs, fold = target.needs, max(target.fold, view.folded)
+    steps, fold = visible(timeline, view), max(target.fold, view.folded)
+    merges = [m for m in target.needs.merges if position(m.uses[0].step) > boundary and m.uses[-1].step.ordinal <= fold]
+    absorbed = {use.item.call.tag for merge in merges for use in merge.uses[:-1]}
+    needs = Needs(target.needs.recent, set(target.needs.steps), target.needs.results - absorbed)
     opener = turn_opener(timeline, view, situation)
     if opener and opener.ordinal <= fold < timeline.head:
-        needs = Needs(needs.recent, needs.steps | {opener.ordinal}, needs.results)
+        needs.steps.add(opener.ordinal)
         if position(opener) <= boundary:
             raise HistoryFull
-    staying = [s for s in steps if s.ordinal > fold or s.ordinal in needs.steps or position(s) <= boundary]
+    staying = [step for step in steps if step.ordinal > fold or position(step) <= boundary or needs.keeps(step)]
     changed = [step for step in staying if position(step) > boundary]
-
-    shown, queued = {}, dict(view.queued)
-    dropped = set(view.dropped)
-    for step in staying:
-        for part in [*step.words, *(item.result for item in step.items if item.result)]:
-            if part.tag in queued and position(step) > boundary:
-                shown[part.tag] = queued.pop(part.tag)
-            elif part.tag in view.shown:
-                shown[part.tag] = view.shown[part.tag]
-    for step in steps:
-        if position(step) > boundary:
-            dropped.update(part.tag for part in step.words if part.tag in view.queued)
-    for step in changed:
-        for item in step.items if step.ordinal < needs.recent else ():
-            result = item.result
-            if result and result.tag not in needs.results and result.tokens > placeholders.WORTH_HIDING:
-                shown.setdefault(result.tag, placeholders.hidden(result, item.ordinal, situation.tagged))
-    waiting = {part.tag for s in staying for part in [*s.words, *(item.call for item in s.items)]}
+    shown = _stand_ins(staying, view, situation, needs, boundary)
+    shown |= {merge.uses[-1].item.call.tag: merge.text for merge in merges}
+    untouched = {part.tag for step in steps if position(step) <= boundary for part, _ in step.hideable()}
+    dropped = {part.tag for step in steps for part in step.words if part.tag in view.queued} - untouched
 
     # An update that leaves the view has to be told again, and only the whole difference is sure to be right.
     notices = tuple(notice for notice in view.notices if 2 * notice.ordinal <= boundary)
@@ -133,8 +142,8 @@ def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target
         shown=shown,
         unreasoned=view.unreasoned & {step.ordinal for step in staying},
         notices=notices,
-        queued={tag: text for tag, text in queued.items() if tag in waiting},
-        dropped=frozenset(dropped),
+        queued={tag: text for tag, text in view.queued.items() if tag in untouched},
+        dropped=view.dropped | dropped,
     )
     if boundary == START:
         current = situation.briefing

@@ -43,7 +43,7 @@ def due(
     span = [step for step in timeline.steps[start : start + most] if step.ordinal < needs.recent]
     if len(span) < LEAST_STEPS:
         return None
-    idle = [step for step in span if step.ordinal > view.folded and step.ordinal not in needs.steps]
+    idle = [step for step in span if step.ordinal > view.folded and not needs.keeps(step)]
     if unsent:
         meter.waiting += terms.read * sum(min(step.solid, step_size(step, view)) for step in idle if step.is_reply)
     # Every step is summarised once whenever that happens, so only the call's own cost is a reason to wait.

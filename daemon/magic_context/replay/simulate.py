@@ -63,6 +63,8 @@ class _Reader:
                 hidden = entry.ordinal in view.unreasoned if part.kind == "reasoning" else part.tag in view.shown
                 if (part.kind == "call" or not hidden) and text in self._text((entry.ordinal, index), part):
                     return part
+                if part.kind == "result" and text in view.shown.get(part.tag, ""):
+                    return part
         return None
 
 
@@ -113,7 +115,9 @@ def simulate(
             outcome.host_cost += row["baseline"]
             outcome.rebuilds += bool(decision.cause)
             if span := decision.summarise:
-                asked = estimate(prompt.INSTRUCTIONS + prompt.FACTS + prompt.transcript(timeline.between(span[0] - 1, span[1])))
+                asked = estimate(
+                    prompt.INSTRUCTIONS + prompt.FACTS + prompt.transcript(timeline.between(span[0] - 1, span[1]))
+                )
                 compartments.append(Compartment(*span, "A title of a few words", SUMMARY))
                 outcome.summaries += 1
                 outcome.summary_cost += (asked + estimate(SUMMARY) * terms.output) * terms.scale

@@ -120,7 +120,9 @@ async def _rebuild(call: Call, session: Session, given: Input) -> Json:
     since_prompt = steps[max((n for n, step in enumerate(steps) if step.words), default=0) :]
     calls = (item for step in since_prompt for item in step.items if item.call.tool == "context")
     if sum(str(arguments(item.call).get("action")).lower() == "rebuild" for item in calls) >= LOOP_REBUILDS:
-        raise UserError("Stop rebuilding: you have just done so, and each one costs the cache. Go on with the task, or molt.")
+        raise UserError(
+            "Stop rebuilding: you have just done so, and each one costs the cache. Go on with the task, or molt."
+        )
     try:
         await call.daemon.get(Briefings).compose(session.row.directory, call.client.switches)
     except UserError as error:

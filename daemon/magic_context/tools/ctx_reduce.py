@@ -31,7 +31,7 @@ async def run(call: Call) -> str:
         raise UserError("This conversation is not managed by Magic Context, so it has no tags to drop.")
     view, steps = session.view, session.steps_in_view()
     present = {part.tag for step in steps for entry in step.entries for part in entry.message.parts}
-    droppable = {part.tag for step in steps for part in (*step.words, *(i.result for i in step.items if i.result))}
+    droppable = {part.tag for step in steps for part, _ in step.hideable()}
     gone = {tag for tag, text in view.shown.items() if placeholders.is_hidden(text)}
     dropped = [tag for tag in tags if tag in droppable and tag not in gone]
     unknown = [tag for tag in tags if not 0 < tag <= session.tree.last_tag]

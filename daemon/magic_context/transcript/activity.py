@@ -19,6 +19,7 @@ class ToolUse(Struct, frozen=True):
     path: tuple[str, ...] = ()  # the file
     span: tuple[str, ...] = ()  # arguments that limit a read to part of the file
     old: tuple[str, ...] = ()  # the text that an edit replaces, at any depth
+    new: tuple[str, ...] = ()  # what it puts in its place, or the content of a write
     subject: tuple[str, ...] = ()  # the command line, pattern or address
     path_pattern: str = ""  # for patch tools: a regular expression whose group finds the file in the arguments
 

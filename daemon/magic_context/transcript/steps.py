@@ -26,6 +26,8 @@ class Item:
     result: Part | None = None
     ordinal: int = 0  # of the message that holds the result
     whole: bool = False  # it shows all of the file at `path`
+    is_file: bool = False  # it reads, writes or edits the file at `path`
+    memo: tuple[object, str | None] | None = None  # planner.files keeps its last result here
 
 
 @dataclass(slots=True)
@@ -37,7 +39,7 @@ class Step:
     entries: list[Entry] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
     words: list[Part] = field(default_factory=list)  # the user's own text and attachments
-    names: set[str] = field(default_factory=set)  # file names that its prose mentions
+    names: set[str] = field(default_factory=set)  # file names that its prose and its calls mention
     ordinal: int = 0
     end: int = 0
     is_reply: bool = False
@@ -45,6 +47,11 @@ class Step:
     solid: int = 0  # tokens that leave only with the step: the assistant's text, arguments, the host's text
     reasoning: int = 0
     tokens: int = 0
+
+    def hideable(self) -> list[tuple[Part, int]]:
+        """The parts that a stand-in can replace, each with the ordinal of its message."""
+        results = [(item.result, item.ordinal) for item in self.items if item.result]
+        return results + [(part, self.end if self.is_reply else self.ordinal) for part in self.words]
 
 
 def file_names(text: str) -> frozenset[str]:
@@ -65,7 +72,9 @@ def _item(call: Part, use: ToolUse | None) -> Item:
         # Whatever follows the file's name in a path selects part of it.
         partial, path = partial or found.end(1) < len(path), found[1]
     names = frozenset([path.rpartition("/")[2]]) if path and use.kind != "search" else file_names(f"{subject} {path}")
-    return Item(call, use.kind, path, subject, partial, names)
+    return Item(
+        call, use.kind, path, subject, partial, names, is_file=bool(path) and use.kind in ("read", "write", "edit")
+    )
 
 
 class Timeline:
@@ -75,6 +84,7 @@ class Timeline:
         self.tools = tools
         self.entries: list[Entry] = []
         self.steps: list[Step] = []
+        self.focus: set[str] = set()  # names of files that were changed or that the user named, on any branch
 
     @property
     def head(self) -> int:
@@ -100,10 +110,14 @@ class Timeline:
                 self._answer(step, part, entry.ordinal)
             elif part.kind in ("text", "media") and message.role != "assistant":
                 step.words.append(part)
+                self.focus |= file_names(part.text)
             else:
                 step.solid += part.tokens
                 if part.kind == "call":
-                    step.items.append(_item(part, self.tools.get(part.tool)))
+                    step.items.append(item := _item(part, self.tools.get(part.tool)))
+                    step.names |= item.names
+                    if item.kind in ("write", "edit"):
+                        self.focus |= item.names
 
     @staticmethod
     def _answer(step: Step, result: Part, ordinal: int) -> None:

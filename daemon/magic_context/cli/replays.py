@@ -1,0 +1,167 @@
+"""Finds the sessions for `replay`, runs them, and shows the outcome."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+
+from magic_context import adapter
+from magic_context.adapter import Adapter, RecordedSession
+from magic_context.cli import screen, session_files
+from magic_context.config.context import Strategy
+from magic_context.config.live import Config
+from magic_context.config.settings import Switches
+from magic_context.daemon import Client
+from magic_context.errors import UserError
+from magic_context.models import facts
+from magic_context.replay.chart import chart
+from magic_context.replay.simulate import Outcome, simulate
+from magic_context.sessions.tree import place
+from magic_context.tools.base import overhead
+from magic_context.transcript.message import Json
+from magic_context.transcript.text import compact
+
+RECENT, LOOKED_AT = 5, 50  # sessions that are replayed when no file is named, and files that are opened for them
+LEAST_REPLIES = 10
+NOTE = (
+    "This is an estimate, in input-equivalent tokens: the recorded agent cannot react to what it sees, summaries "
+    "have a usual length, and the host's side is modelled on its own compaction."
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    strategy: Strategy | None
+    window: int | None
+    expire: bool
+
+
+Found = tuple[Path, Adapter, RecordedSession]
+
+
+def _replies(session: RecordedSession) -> int:
+    return sum(message.role == "assistant" for message in session.messages[1:])
+
+
+def _named(files: Sequence[Path], errors: Console) -> Iterator[Found]:
+    hosts = adapter.installed()
+    for path in files:
+        if (host := session_files.host_of(path, hosts)) is None:
+            raise UserError(session_files.unrecognised(path, hosts))
+        sessions = [session for session in host.reader.read(path) if _replies(session)]
+        if not sessions:
+            raise UserError(
+                f"{path} holds no reply from a model, so there is nothing to replay. Name a longer session."
+            )
+        for session in sessions:
+            for warning in session.warnings:
+                errors.print(warning)
+            yield path, host, session
+
+
+def _recent(errors: Console) -> list[Found]:
+    files = [(path, host) for host in adapter.installed() for path in host.reader.find()]
+    found: list[Found] = []
+    for path, host in sorted(files, key=lambda pair: -pair[0].stat().st_mtime)[:LOOKED_AT]:
+        try:
+            found += [
+                (path, host, s) for s in host.reader.read(path) if _replies(s) >= LEAST_REPLIES and not s.subagent
+            ]
+        except UserError as error:
+            errors.print(f"Skipped {error}")
+        if len(found) >= RECENT:
+            break
+    if not found:
+        raise UserError(f"No past session with {LEAST_REPLIES} replies or more was found. Name a session file.")
+    return sorted(found, key=lambda each: -each[2].messages[-1].time)[:RECENT]
+
+
+def _replay(found: Found, options: Options, progress: Progress) -> tuple[Json, Outcome]:
+    path, host, session = found
+    settings = Config().get(session.directory or None)
+    if options.strategy:
+        settings = replace(settings, compaction=replace(settings.compaction, strategy=options.strategy))
+    terms = facts.terms(session.model, settings.models, facts.Lessons())
+    if options.window:
+        terms = replace(terms, window=options.window, reserve=options.window // 4)
+    messages = [item.message for item in place(session.messages)]
+    task = progress.add_task(path.name[:40], total=len(messages))
+    fixed = overhead(Client(host=host.name, switches=Switches.of(settings)))
+    outcome = simulate(messages, host.tools, terms, settings, fixed, options.expire, lambda: progress.advance(task))
+    return {
+        "file": str(path),
+        "session": session.key,
+        "host": host.name,
+        "model": session.model.name if session.model.id else "",
+        "window": terms.window,
+        "strategy": settings.compaction.strategy,
+        "requests": len(outcome.sizes),
+        "host_cost": round(outcome.host_cost),
+        "cost": round(outcome.cost),
+        "ratio": round(outcome.cost / outcome.host_cost, 3),
+        "summary_cost": round(outcome.summary_cost),
+        "reread_cost": round(outcome.reread_cost),
+        "rebuilds": outcome.rebuilds,
+        "summaries": outcome.summaries,
+        "edits": outcome.edits,
+        "rereads": outcome.rereads,
+        "mean_size": sum(outcome.sizes) // len(outcome.sizes),
+        "peak_size": max(outcome.sizes),
+        "host_mean_size": sum(outcome.host_sizes) // len(outcome.sizes),
+        "host_peak_size": max(outcome.host_sizes),
+    }, outcome
+
+
+def _verdict(ratio: float) -> screen.Span:
+    if ratio < 1:
+        return f"{1 - ratio:.0%} less", "bold green"
+    return f"{ratio - 1:.0%} more: too short to repay our tools and guidance", "yellow"
+
+
+def _show(figures: Json, outcome: Outcome) -> None:
+    console = Console(highlight=False)
+    screen.heading(screen.tilde(figures["file"]))
+    about = [
+        figures["host"],
+        figures["model"] or "unknown model",
+        f"window {compact(figures['window'])}",
+        figures["strategy"],
+    ]
+    screen.say((" · ".join(about), "dim"))
+    console.print("", chart(outcome.sizes, outcome.host_sizes, console.width), "", sep="\n")
+    table = Table(box=None)
+    for title in ("", "The host alone", "With Magic Context"):
+        table.add_column(title, justify="right" if title else "left")
+    for label, name in (("Mean prompt", "mean_size"), ("Largest prompt", "peak_size"), ("Estimated cost", "cost")):
+        table.add_row(label, compact(figures[f"host_{name}"]), compact(figures[name]))
+    console.print(table)
+    screen.say(
+        _verdict(figures["ratio"]),
+        f", counting {screen.plural(outcome.rebuilds, 'rebuild')}, "
+        f"{screen.plural(outcome.summaries, 'summary', 'summaries')} ({compact(outcome.summary_cost)}) and "
+        f"a re-read for {outcome.rereads} of {screen.plural(outcome.edits, 'edit')} ({compact(outcome.reread_cost)}).",
+        indent=1,
+    )
+
+
+def run(files: Sequence[Path], options: Options, as_json: bool) -> None:
+    errors = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
+        results = [_replay(found, options, progress) for found in (_named(files, errors) if files else _recent(errors))]
+    cost, host_cost = (sum(figures[name] for figures, _ in results) for name in ("cost", "host_cost"))
+    if as_json:
+        totals = {"host_cost": host_cost, "cost": cost, "ratio": round(cost / host_cost, 3)}
+        screen.print_json({"estimate": True, **totals, "sessions": [figures for figures, _ in results]})
+        return
+    for result in results:
+        _show(*result)
+    screen.say()
+    if len(results) > 1:
+        screen.say(
+            f"All {len(results)} sessions: {compact(cost)} against {compact(host_cost)}, ", _verdict(cost / host_cost)
+        )
+    screen.say((NOTE, "dim"))

@@ -37,6 +37,12 @@ def record(
     ).execute()
 
 
+def keep(row: MemoryRow) -> None:
+    """The user stands by this memory."""
+    record("kept", row)
+    ReviewRow.update(doubt="").where(ReviewRow.kind == "verified", ReviewRow.item == row.id).execute()
+
+
 def reviews(kind: Kind, project: str) -> dict[int, ReviewRow]:
     return {row.item: row for row in ReviewRow.select().where(ReviewRow.project == project, ReviewRow.kind == kind)}
 

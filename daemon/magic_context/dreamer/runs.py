@@ -67,7 +67,7 @@ def _traceless(run: RunRow) -> bool:
 def enqueue(task: str, project: str, now: float, manual: bool) -> RunRow:
     """A task has one open run in a project, so ticks that pile up behind it come to one."""
     run = next(iter(_latest(task, project)), None)
-    if run and run.status == "asks":
+    if run and run.status in ("asks", "running"):
         return run
     if not run or not (run.status in QUEUED or (run.status == "failed" and _traceless(run))):
         run = RunRow(task=task, project=project, started=now)
@@ -154,7 +154,7 @@ def listing(project: str | None, limit: int, offset: int) -> list[Run]:
 
 def _keep(ids: list[int]) -> None:
     for row in MemoryRow.select().where(MemoryRow.id.in_(ids), MemoryRow.status == "active"):
-        links.record("kept", row)
+        links.keep(row)
 
 
 def _close(run: RunRow, status: Status, detail: str, now: float) -> Run:

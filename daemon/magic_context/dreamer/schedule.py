@@ -30,7 +30,8 @@ _SHORTEST_RETRY = 60
 class Dreamer(Service):
     def __init__(self, daemon: Daemon) -> None:
         super().__init__(daemon)
-        self._lock = asyncio.Lock()
+        self._turning = asyncio.Lock()
+        self._lock = asyncio.Lock()  # held during a run
         self._stirred = asyncio.Event()
         self._hurried = asyncio.Event()  # the user is waiting for the lock
         self._ticks: dict[str, float] = {}
@@ -93,6 +94,10 @@ class Dreamer(Service):
 
     async def turn(self) -> None:
         """Queue what has come due, do what is queued, and set the alarm."""
+        async with self._turning:
+            await self._turn()
+
+    async def _turn(self) -> None:
         self._looked = self.daemon.clock()
         settings = self.daemon.config.get()
         tasks = [] if settings.dreamer.disable else self.tasks()
@@ -104,9 +109,8 @@ class Dreamer(Service):
                     await self._perform(run, await self._project(run.project))
         queue = [run for run in await self.daemon.store.read(runs.queued) if TASKS.get(run.task) in tasks]
         self._alarm = min(filter(None, [*alarms, *(run.retry for run in queue)]), default=math.inf)
-        alone = bool(settings.side_calls.endpoint.url) and not self.daemon.clients
-        scheduled = [task for task in tasks if alone and task.schedule(settings.dreamer)]
-        self._expects_work = any([await self._with_work(task) for task in scheduled])
+        scheduled = [task for task in tasks if settings.side_calls.endpoint.url and task.schedule(settings.dreamer)]
+        self._expects_work = await self.daemon.store.read(lambda: any(any(task.projects()) for task in scheduled))
 
     async def _tick(self, task: Task) -> float | None:
         """Queue the task if its time has come, however often. Returns when it comes next."""

@@ -92,8 +92,8 @@ async def test_a_branch_that_is_merged_and_deleted_between_checks(look, project,
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 async def test_file_contents(look, project, encoding):
-    assert not (await look("file", path="a.txt", state="lacks", text="café open")).met
-    assert not (await look("file", path="a.txt", state="lacks", text="café open")).met
+    with pytest.raises(UserError, match="no file"):
+        await look("file", path="a.txt", state="lacks", text="café open")
     (project / "a.txt").write_text("Café\r\nopen", encoding)
     assert (await look("file", path="a.txt", state="contains", text="café open")).met
     assert (await look("file", path="**/*.txt", state="contains", text="café")).met

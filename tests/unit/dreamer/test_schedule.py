@@ -54,7 +54,6 @@ async def test_runs_missed_in_a_long_sleep_happen_once_at_the_first_sign_of_life
     configure(dreamer=NIGHTLY_CURATE | {"quiet_seconds": 0})
     await remember(host, "Jobs run in a queue.", "The cache is Redis.")
     await later(0)
-    await asyncio.sleep(0.02)
     clock.now += 9 * DAY
     daemon.changed("messages")
     await until(lambda: model.calls)
@@ -192,18 +191,20 @@ async def test_a_project_whose_folder_is_gone_is_left_alone(host, model, later, 
     assert not model.calls
 
 
-async def test_only_an_endpoint_with_work_ahead_keeps_the_daemon(daemon, host, later, serve):
+async def test_an_endpoint_with_something_to_tend_keeps_the_daemon_and_needs_no_host(daemon, host, later, serve):
+    async def stays(**side_calls):
+        configure(dreamer=NIGHTLY_CURATE, side_calls=side_calls)
+        await later(0)
+        return daemon.get(Dreamer).keeps_alive()
+
+    server = await serve(lambda _: {"choices": [{"message": {"content": '{"tool": "done"}'}}]})
+    endpoint = {"url": server.address, "model": "m"}
+    assert not await stays(endpoint=endpoint)
     await remember(host, "Jobs run in a queue.", "The cache is Redis.")
     daemon.clients.clear()
-    await later(0)
-    assert not daemon.get(Dreamer).keeps_alive()
-    server = await serve(lambda _: {"choices": [{"message": {"content": '{"tool": "done"}'}}]})
-    configure(dreamer=NIGHTLY_CURATE, side_calls={"endpoint": {"url": server.address, "model": "m"}})
-    await later(0)
-    assert daemon.get(Dreamer).keeps_alive()
+    assert not await stays() and await stays(endpoint=endpoint)
     await later(DAY)
-    await later(0)
-    assert len(server.seen) == 1 and not daemon.get(Dreamer).keeps_alive()
+    assert len(server.seen) == 1
 
 
 async def test_the_slash_command(daemon, host, model, project):

@@ -33,14 +33,18 @@ async def test_a_memory_is_linked_marked_when_its_file_changes_and_corrected(sou
     assert (await dream(host, "verify"))["id"] is None and "changed" not in await recalled(host)
     source.write_text("PORT = 9000\n")
     assert "src/server.py changed since this was checked" in await recalled(host)
+    assert "src/server.py changed" in await host.tool("ctx_search", query="port")
+    assert "src/server.py changed" in await host.tool("get_context", query="server port")
     assert len(model.calls) == 2
     model.play(READ, [verdict("outdated", content="The server listens on port 9000."), DONE])
     await dream(host, "verify")
     assert await active(host) == {1: "The server listens on port 9000."} and "server.py" not in await recalled(host)
     source.unlink()
     model.play([verdict("obsolete"), DONE])
-    await dream(host, "verify")
+    run = await dream(host, "verify")
     assert await active(host) == {}
+    await host.call("dream.undo", run=run["id"])
+    assert "port 9000" in await recalled(host) and "outdated" not in await recalled(host)
 
 
 async def test_named_files_are_linked_with_no_model_at_all(source, connect):

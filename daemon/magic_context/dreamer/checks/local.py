@@ -58,8 +58,9 @@ def file(check: File, look: Look) -> Outcome:
         met = early["changed"] or early["digests"] != digests
         return Outcome(met, f"{check.path} has {'changed' if met else 'not changed'}")
     if not names:
-        known = "existed" in look.memo(check)  # a mistyped path lacks every text, and that must not count
-        return Outcome(known and check.state == "lacks", f"{check.path} does not exist")
+        if check.state == "lacks" and "existed" not in look.memo(check):  # a mistyped path lacks every text
+            raise UserError(f"There is no file {check.path}.")
+        return Outcome(check.state == "lacks", f"{check.path} does not exist")
     look.memo(check)["existed"] = True
     return search(check.path, _texts(look.root, names), check.text, check.state)
 

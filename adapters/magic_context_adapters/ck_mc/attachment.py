@@ -44,8 +44,9 @@ def _write_plugin(folder: Path, hook_url: str, commands: Sequence[Json]) -> None
     _write(folder / "hooks/hooks.json", {"hooks": {"UserPromptExpansion": [hook], "Stop": [hook]}})
     for command in commands:
         _write(
-            folder / f"commands/{command['name']}.md",
-            f"---\ndescription: {json.dumps(command['description'])}\ndisable-model-invocation: true\n---\n"
+            folder / f"skills/{command['name']}/SKILL.md",
+            f"---\nname: {command['name']}\n"
+            f"description: {json.dumps(command['description'])}\ndisable-model-invocation: true\n---\n"
             f"Tell the user that /{command['name']} needs hooks, which are switched off.\n",
         )
 

@@ -78,6 +78,7 @@ class Doors:
             except UserError as error:
                 text = str(error)
             answer = {"decision": "block", "reason": text}  # shown to the user, and kept from the model
+            answer["hookSpecificOutput"] = {"hookEventName": "UserPromptExpansion", "suppressOriginalPrompt": True}
         if event.get("hook_event_name") == "Stop" and not (self._gateway.knows(session) or self._warned):
             # Settings that an organisation pushes are in no file that we can read at launch.
             self._warned = True

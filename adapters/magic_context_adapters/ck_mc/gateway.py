@@ -17,6 +17,7 @@ from magic_context_adapters.ck_mc.anthropic.request import Request, asked_window
 from magic_context_adapters.ck_mc.calls import Calls
 from magic_context_adapters.ck_mc.conversation import CannotFit, Conversation
 from magic_context_adapters.ck_mc.link import DEADLINE, Link
+from magic_context_adapters.ck_mc.names import session_key
 from magic_context_adapters.ck_mc.routing import Route, route
 from magic_context_adapters.ck_mc.upstream import Upstream, end_to_end
 
@@ -102,15 +103,18 @@ class Gateway:
             request = Request(body)
             if not (found := route(client.headers, request, self._any_client)):
                 return None
-            request.instruct(self._link.guidance(request.tools))
+            request.offer(self._link.welcome["tools"])
             return _Turn(self._conversation(found), request, found.advances)
         except Exception as error:  # the provider is the judge of what is a request
             log.warning("the gateway passed on a request that it could not read", exc_info=error)
             return None
 
     def _conversation(self, found: Route) -> Conversation:
-        conversation = self._conversations.pop(found.key, None) or Conversation(self._link, found.key, found.subagent)
-        self._conversations[found.key] = conversation
+        key = session_key(found.session, found.agent)
+        if not (found.advances or self.knows(key)):
+            key = found.session  # an agent that has taken no turn can only share its parent's history
+        conversation = self._conversations.pop(key, None) or Conversation(self._link, key, key != found.session)
+        self._conversations[key] = conversation
         if len(self._conversations) > _CONVERSATIONS:
             # There are many subagents, and a main conversation is idle while they work.
             oldest = min(list(self._conversations.values())[:-1], key=lambda other: not other.subagent)

@@ -1,5 +1,6 @@
 """The gateway's connection to the daemon, and what the daemon may ask in return."""
 
+import asyncio
 import contextlib
 import os
 import time
@@ -35,10 +36,6 @@ class Link:
         """The daemon's tools, commands and switches. Empty until it has been reached."""
         return self._connection.welcome
 
-    def guidance(self, allowed: list[str]) -> str:
-        tools = self.welcome.get("tools", [])
-        return "\n".join(tool["guidance"] for tool in tools if tool["guidance"] and tool["name"] in allowed)
-
     async def open(self) -> Json:
         return await self._connection.open()
 
@@ -48,12 +45,13 @@ class Link:
     async def call(self, method: str, params: Json, *, patient: bool = False) -> Any:
         """Raises UserError. Be `patient` with what the agent or the user asked for and is waiting on."""
         timeout = None if patient else DEADLINE
-        if time.monotonic() < self._resting_until:
+        if time.monotonic() < self._resting_until and not patient:
             raise Unreachable(_SILENT)
         try:
             if method.startswith("session."):  # these can be repeated, on the daemon that replaces one that just died
                 with contextlib.suppress(Unreachable):
                     return await self._connection.call(method, params, timeout=timeout)
+                await asyncio.sleep(0.2)  # a dying process still holds its socket for a moment
             return await self._connection.call(method, params, timeout=timeout)
         except Unreachable:
             self._resting_until = time.monotonic() + REST_IF_GONE

@@ -5,15 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from magic_context_adapters.ck_mc.anthropic.request import Request, dumps
-from magic_context_adapters.ck_mc.names import session_key
 
 _SIDE_CLASSES = ("auxiliary", "compaction")
 
 
 @dataclass(frozen=True)
 class Route:
-    key: str
-    subagent: bool
+    session: str
+    agent: str
     advances: bool
 
 
@@ -34,4 +33,4 @@ def route(headers: Mapping[str, str], request: Request, any_client: bool) -> Rou
     if not request.tools and kind in ("", "auxiliary"):
         return None
     session = session or hashlib.sha256(dumps(request.messages[0])).hexdigest()[:32]
-    return Route(session_key(session, agent), bool(agent), kind not in _SIDE_CLASSES)
+    return Route(session, agent, kind not in _SIDE_CLASSES)

@@ -53,6 +53,8 @@ class ClaudeCode(Host):
         """Starts the terminal interface."""
         denial = [f"--disallowedTools=mcp__magic-context__{name}" for name in self.denied]
         options = [f"--tools={self.tools}", f"--allowedTools={self.tools}", "--permission-mode=manual", *denial]
+        if not self.wired:  # or a resumed conversation keeps the definitions of tools that are gone
+            options.append("--system-prompt-snapshot=off")
         return [*([COMMAND, "run", "--"] if self.wired else []), self.program, f"--model={self.model_id}", *options]
 
     def start(self, resume=False):

@@ -115,6 +115,19 @@ def test_the_fixed_prompt_leaves_out_what_changes_by_itself():
     assert Request(json.dumps(noisy).encode()).fixed() == plain.fixed()
 
 
+def test_a_resumed_conversation_gets_todays_tools():
+    added = {"type": "tool_addition", "tool": {"type": "tool_reference", "name": f"{OURS}new"}, "cache_control": MARK}
+    frozen = [{"name": f"{OURS}new", "defer_loading": True}, {"name": f"{OURS}gone"}, {"name": "Bash"}]
+    parsed = request([user("hi"), system("A tool came.", added)], tools=frozen)
+    parsed.offer(
+        [{"name": n, "description": "Now.", "parameters": {}, "guidance": f"Use {n}."} for n in ("new", "denied")]
+    )
+    sent = json.loads(parsed.render([], []))
+    assert sent["tools"] == [{"name": "Bash"}, {"name": f"{OURS}new", "description": "Now.", "input_schema": {}}]
+    assert sent["system"][-1] == text("Use new.")
+    assert sent["messages"][-1] == system(text("A tool came.", cache_control=MARK))
+
+
 def test_unknown_fields_and_half_an_emoji_survive():
     original = body([user(text("cut \ud83d", citations=[]))], safeguards={"on": 1.5})
     assert json.loads(Request(json.dumps(original).encode()).render([], [])) == original

@@ -58,8 +58,22 @@ class Request:
             "cache_ttl": 3600 if hour else 0,
         }
 
-    def instruct(self, guidance: str) -> None:
-        if guidance:
+    def offer(self, ours: Sequence[Json]) -> None:
+        """Bring those of our tools that the agent has up to date, and add their guidance.
+
+        Claude Code keeps the definitions that a conversation began with, whatever the MCP server says after a restart.
+        """
+        kept = {tool["name"]: tool for tool in self._tools if _is_ours(tool)}
+        current = [
+            {key: value for key, value in kept[name].items() if key != "defer_loading"}
+            | {"description": tool["description"], "input_schema": tool["parameters"]}
+            for tool in ours
+            if (name := TOOL_PREFIX + tool["name"]) in kept
+        ]
+        if kept:
+            self._body["tools"] = self._tools = [*(tool for tool in self._tools if not _is_ours(tool)), *current]
+        allowed = self.tools
+        if guidance := "\n".join(tool["guidance"] for tool in ours if tool["guidance"] and tool["name"] in allowed):
             self._body["system"] = self._system = [*self._system, text_block(guidance)]
 
     def fixed(self) -> str:
@@ -93,16 +107,23 @@ class Request:
         return [(name, i, MARK) for name, items in sections.items() for i, item in enumerate(items) if item.get(MARK)]
 
 
+def _is_ours(tool: object) -> bool:
+    return isinstance(tool, dict) and tool.get("name", "").startswith(TOOL_PREFIX)
+
+
 def _normalise(index: int, message: Json) -> Iterator[Patch]:
     """Take a message's cache marks out, and yield the patches that put them back."""
-    message["content"] = blocks(message["content"])
-    for position, block in enumerate(message["content"]):
+    content: list[Json] = []
+    for block in blocks(message["content"]):
         mark = block.pop(MARK, None)
         if block["type"] == "tool_result" and isinstance(block.get("content"), list):
             for inner in block["content"]:
                 mark = inner.pop(MARK, None) or mark
-        if mark:
-            yield Patch("set", (index, "content", position, MARK), mark)
+        if not _is_ours(block.get("tool")):  # it adds or removes a tool, which `offer` has done in the list itself
+            content.append(block)
+        if mark and content:
+            yield Patch("set", (index, "content", len(content) - 1, MARK), mark)
+    message["content"] = content
 
 
 def _seat_system_messages(messages: Sequence[Json]) -> list[Json]:

@@ -25,6 +25,6 @@ def command(session: str | None) -> None:
     if connection := launch.find():
         connection.close()
         try:
-            click.echo(client.call("session.status", {"session": session}, timeout=3)["status"])
+            click.echo(client.call("session.status", {"session": session}, timeout=10)["status"])
         except UserError:  # a status bar is no place for errors, and `doctor` reports them
             return

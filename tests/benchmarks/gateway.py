@@ -1,0 +1,143 @@
+"""What the gateway adds to the first byte, and whether streams delay one another. Run with `python -m`.
+
+The model, the gateway (`magic-context run`), the daemon and this client are separate processes. Each request extends
+the last by one tool call, and goes once straight to the model and once through the gateway.
+"""
+
+import argparse
+import asyncio
+import json
+import multiprocessing
+import random
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+
+import aiohttp
+from aiohttp import web
+
+from tests.conformance.support import WORDS
+from tests.rig.sandbox import COMMAND, Sandbox
+from tests.unit.ck_mc.support import MARK, body, event, events, opened, step, user
+
+RESULT_BYTES, PINGS, PING_SECONDS = 5000, 50, 0.02
+
+
+def serve_model(listener):
+    async def answer(request):
+        size = len(await request.read())
+        response = await opened(request, **{"x-received": str(size)})
+        _, *rest = events({"type": "tool_use", "id": "next", "name": "Bash"})
+        await response.write(event("message_start", message={"usage": {"input_tokens": size // 5}}))
+        for _ in range(int(request.headers["x-pings"])):
+            await asyncio.sleep(PING_SECONDS)
+            await response.write(event("ping", sent=time.time()))
+        await response.write_eof(b"".join(rest))
+        return response
+
+    application = web.Application(client_max_size=2**28)
+    application.router.add_post("/v1/messages", answer)
+    web.run_app(application, sock=listener, print=None)
+
+
+class Session:
+    def __init__(self, name, size):
+        self.name, self.random, self.messages = name, random.Random(name), [user(f"Work on {name}.")]
+        for _ in range(size // (RESULT_BYTES + 300)):
+            self.grow()
+
+    def grow(self):
+        output = " ".join(self.random.choices(WORDS, k=RESULT_BYTES // 6))
+        self.messages += step(f"{self.name}-{len(self.messages)}", output)
+
+    def next_request(self):
+        self.grow()
+        *earlier, last = self.messages
+        return json.dumps(body([*earlier, user(last["content"][0] | {"cache_control": MARK})])).encode()
+
+
+async def send(http, url, session, data, pings=0):
+    """Milliseconds to the first byte, how late each later event came, and the bytes that the model received."""
+    headers = {"x-claude-code-session-id": session.name, "x-pings": str(pings)}
+    started = time.perf_counter()
+    async with http.post(f"{url}/v1/messages", data=aiohttp.BytesPayload(data), headers=headers) as response:
+        response.raise_for_status()
+        await response.content.readline()
+        first = 1000 * (time.perf_counter() - started)
+        lags = [
+            1000 * (time.time() - json.loads(line[6:])["sent"]) async for line in response.content if b'"sent"' in line
+        ]
+        return first, lags, int(response.headers["x-received"])
+
+
+def spread(values):
+    return f"p50 {statistics.median(values):6.1f} ms   p95 {statistics.quantiles(values, n=20)[-1]:6.1f} ms"
+
+
+async def measure(routes, size, rounds):
+    async with aiohttp.ClientSession() as http:
+        session = Session("large", size)
+        cold, *_ = await send(http, routes["gateway"], session, session.next_request())
+        times = {name: [] for name in routes}
+        for _ in range(rounds):
+            data = session.next_request()
+            for name, url in routes.items():
+                await asyncio.sleep(0.1)  # an agent's tool runs
+                first, _, received = await send(http, url, session, data)
+                times[name].append(first)
+        print(f"First byte, {rounds} requests growing to {len(data) / 1e6:.2f} MB; {received / 1e6:.2f} MB went on")
+        for name, values in times.items():
+            print(f"  {name:<8} {spread(values)}")
+        print(f"  added    {spread([g - d for g, d in zip(times['gateway'], times['direct'], strict=True)])}")
+        print(f"  first contact with the session: {cold:.0f} ms")
+
+        print(f"Delay of each event, in streams of {PINGS} events that answer {size / 1e6:g} MB requests")
+        sessions = [Session(f"stream{n}", size) for n in range(8)]
+        for each in sessions:
+            await send(http, routes["gateway"], each, each.next_request())
+        for count in (1, 8):
+            for name, url in routes.items():
+                firsts, lags = [], []
+                for _ in range(3):
+                    requests = [(each, each.next_request()) for each in sessions[:count]]
+                    for first, late, _ in await asyncio.gather(*(send(http, url, *r, PINGS) for r in requests)):
+                        firsts.append(first)
+                        lags += late
+                print(
+                    f"  {count} at once, {name:<8} {spread(lags)}   first byte p50 {statistics.median(firsts):6.1f} ms"
+                )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=float, default=2)
+    parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument(
+        "--hide", action="store_true", help="let the planner shrink the requests, as it does by default"
+    )
+    options = parser.parse_args()
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        tempfile.TemporaryDirectory() as root,
+        Sandbox(root) as box,
+    ):
+        direct = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        multiprocessing.Process(target=serve_model, args=(listener,), daemon=True).start()
+        box.configure(compaction={"enabled": options.hide}, models={"*": {"window": 1_000_000}})
+        with subprocess.Popen(
+            [COMMAND, "run", "--", "sh", "-c", "echo $ANTHROPIC_BASE_URL; read line"],
+            env=box.env | {"ANTHROPIC_BASE_URL": direct},
+            cwd=box.project,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as launcher:
+            routes = {"direct": direct, "gateway": launcher.stdout.readline().strip()}
+            asyncio.run(measure(routes, int(options.megabytes * 1e6), options.rounds))
+        assert "the gateway" not in box.log(), f"some requests were not managed:\n{box.log()}"
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,182 @@
+"""The gateway as a shim, with the real daemon behind it."""
+
+import asyncio
+import json
+
+import pytest
+from aiohttp import web
+
+from magic_context.errors import UserError
+from magic_context.rpc import table
+from magic_context_adapters.ck_mc.anthropic.request import Request
+from tests.unit.ck_mc.support import KEY, OURS, answer, assistant, failure, result, step, thinking, use, user
+
+LOG = "a line of the log\n" * 200
+HISTORY = [user("Look."), *step("log", LOG)]
+BOUND = "messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation."
+
+
+def shown(sent, call_id):
+    blocks = (block for message in sent["messages"] for block in message["content"])
+    return next(block["content"] for block in blocks if block.get("tool_use_id") == call_id)
+
+
+def dropping(call_id):
+    return use(call_id, f"{OURS}ctx_reduce", drop="2")
+
+
+async def dropped(bench):
+    """A history whose log the agent has dropped."""
+    bench.model.script.append(answer(dropping("drop")))
+    assert shown(await bench.send(HISTORY), "log") == f"§2§ {LOG}"
+    reply = await bench.tool("ctx_reduce", "drop", drop="2")
+    history = [*HISTORY, assistant(thinking(), dropping("drop")), user(result("drop", reply))]
+    assert shown(await bench.send(history), "log") == "[dropped §2§]"
+    return history
+
+
+@pytest.fixture
+def heard(monkeypatch):
+    """The session calls that reach the daemon."""
+    calls = []
+
+    def listen(name, method):
+        async def handler(daemon, client, params):
+            calls.append((name, params))
+            return await method.handler(daemon, client, params)
+
+        return table.Method(handler, method.params)
+
+    for name, method in table.METHODS.items():
+        if name.startswith("session."):
+            monkeypatch.setitem(table.METHODS, name, listen(name.removeprefix("session."), method))
+    return calls
+
+
+async def test_only_unseen_messages_are_sent_and_the_last_reply_is_recorded(bench, heard):
+    first = await bench.send(HISTORY)
+    second = await bench.send([*HISTORY, assistant("Done."), user("More.")])
+    assert [name for name, _ in heard] == ["prepare", "report", "record"] * 2
+    assert heard[1][1].usage.prompt == 570
+    assert (heard[2][1].messages, heard[3][1].messages) == ([assistant("Done.")], [user("More.")])
+    assert second["messages"][:3] == first["messages"]
+    assert "ctx_reduce" in second["system"][-1]["text"]
+
+
+async def test_side_requests_see_the_view_and_advance_nothing(bench, heard):
+    history = await dropped(bench)
+    heard.clear()
+    aside = await bench.send([*history, assistant("Done."), user("By the way?")], kind="auxiliary", agent="aside")
+    compaction = await bench.send(
+        [*HISTORY, assistant(thinking(), dropping("drop")), history[-1], user("Summarise.")], kind="compaction"
+    )
+    assert shown(aside, "log") == shown(compaction, "log") == "[dropped §2§]"
+    shorter = await bench.send([*HISTORY, assistant("Hm."), user("Summarise.")], kind="compaction")
+    assert shown(shorter, "log").startswith(("§2§", "[dropped §2§]"))
+    assert {name for name, _ in heard} == {"peek"}
+
+
+async def test_a_tool_call_acts_on_the_conversation_that_made_it(bench):
+    lanes = {"s1": {}, "sub": {"agent": "a1", "kind": "subagent"}, "s2": {"session": "s2"}}
+    for name, lane in lanes.items():
+        bench.model.script.append(answer(use(f"call-{name}", f"{OURS}ctx_expand")))
+        await bench.send([user(f"Look, {name}."), *step(name, f"the log of {name}")], **lane)
+    assert "the log of" not in await bench.tool("ctx_expand", "", tag=2)  # it could be any of them
+    assert "the log of" not in await bench.tool("ctx_expand", "never-seen", tag=2)
+    for name in ("sub", "s2"):
+        assert f"the log of {name}" in await bench.tool("ctx_expand", f"call-{name}", tag=2)
+    assert "the log of s1" in await bench.tool("ctx_expand", "", tag=2)  # the only one left
+
+
+@pytest.mark.parametrize("bench", [{"any_client": True}], indirect=True)
+async def test_another_harness_is_known_by_its_first_message(bench, heard):
+    for messages in (HISTORY[:1], HISTORY, [user("Something else.")]):
+        await bench.send(messages, session="", kind="")
+    await bench.send(HISTORY, session="", kind="", headers={"x-magic-context-session-id": "named"})
+    first, second, other, named = [params.session for name, params in heard if name == "prepare"]
+    assert first == second != other
+    assert named == "named"
+
+
+async def test_a_thinking_error_is_mended_unseen_and_only_once(bench):
+    await bench.send(HISTORY[:1])
+    bench.model.script.append(failure(400, BOUND))
+    sent = await bench.send(HISTORY)
+    assert b"signed" in bench.model.raw[1]
+    assert "signed" not in json.dumps(sent)
+
+    bench.model.script.extend([failure(400, BOUND)] * 3)
+    response = await bench.post([user("Again."), *step("other", LOG)], session="s2")
+    assert (response.status, (await response.json())["error"]["message"]) == (400, BOUND)
+    assert len(bench.model.script) == 1
+
+
+async def test_an_overflow_is_mended_unseen(bench):
+    history = [user("Look."), *(message for n in range(12) for message in step(f"c{n}", LOG * 3))]
+    bench.model.script.append(failure(400, "prompt is too long: 44000 tokens > 30000 maximum"))
+    await bench.send(history)
+    assert len(bench.model.raw[1]) < 0.8 * len(bench.model.raw[0])
+
+
+async def test_a_prompt_that_cannot_fit_gets_one_clear_error(bench):
+    response = await bench.post(HISTORY, system="word " * 300_000)
+    assert response.status == 400
+    assert "window" in (await response.json())["error"]["message"]
+    assert not bench.model.requests
+
+
+async def test_a_failing_daemon_leaves_the_last_view_else_the_request_itself(bench, monkeypatch):
+    history = await dropped(bench)
+    good = bench.model.last
+    with monkeypatch.context() as patch:
+        patch.delitem(table.METHODS, "session.prepare")
+        later = await bench.send([*history, *step("next", "more")])
+        assert (later["messages"][:-2], later["system"]) == (good["messages"], good["system"])
+        assert bench.notices.take().startswith("Magic Context: ")
+        assert (await bench.send([user("Rewound.")]))["messages"] == [user("Rewound.")]
+        assert not bench.notices.take()
+    assert shown(await bench.send([*history, *step("next", "more")]), "log") == "[dropped §2§]"
+
+
+async def test_a_fault_of_our_own_does_not_stop_the_request(bench, monkeypatch):
+    await bench.send(HISTORY)
+    monkeypatch.setattr(Request, "render", None)
+    assert (await bench.send(HISTORY))["messages"] == HISTORY
+
+
+async def test_side_calls_use_the_api_key_and_never_a_subscription(bench):
+    async def summary(request):
+        return web.json_response({"type": "message", "content": [{"type": "text", "text": "Gist."}], "usage": {}})
+
+    [client] = bench.daemon.clients
+    ask = {"model": None, "session": "s1", "system": "Be brief.", "prompt": "Sum up.", "max_tokens": 50}
+    assert not client.side_calls
+    await bench.send(HISTORY)
+    assert client.side_calls
+    bench.model.script.append(summary)
+    done = await client.peer.request("model.complete", ask)
+    assert (done["text"], done["model"]) == ("Gist.", "anthropic/claude-opus-5-6")
+    assert bench.model.requests[-1].headers["x-api-key"] == KEY
+
+    await bench.send(HISTORY, headers={"x-api-key": "", "authorization": "Bearer sk-ant-oat01-login"})
+    assert not client.side_calls
+    with pytest.raises(UserError, match="subscription"):
+        await client.peer.request("model.complete", ask)
+    assert len(bench.model.requests) == 3
+
+
+async def test_the_hook_answers_our_commands_and_carries_notices(bench):
+    async def hook(**event):
+        return await (await bench.http.post(f"{bench.gateway.url}/hook", json={"session_id": "s1", **event})).json()
+
+    assert "around the gateway" in (await hook(hook_event_name="Stop"))["systemMessage"]
+    await bench.send(HISTORY)
+    status = await hook(command_name="magic-context:ctx-status")
+    assert status["decision"] == "block"
+    assert "%" in status["reason"]
+    assert await hook(command_name="review") == {}
+    bench.daemon.tell("The disk is full.")
+    async with asyncio.timeout(30):
+        while not (stop := await hook()):
+            pass
+    assert stop == {"systemMessage": "Magic Context: The disk is full."}

@@ -1,5 +1,7 @@
 """The little that search knows of English. Text in other languages is searched without this help."""
 
+import re
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -20,11 +22,11 @@ FRAMING_WORDS = _words("""
     previously recall remember remind said say sort talk talked tell thing things told type types
 """)
 
-# As the stemmer spells them.
-TIME_WORDS = _words("""
-    ago last next recent todai tomorrow tonight yesterdai week weekend month year sinc
-    mondai tuesdai wednesdai thursdai fridai saturdai sundai
-""")
+TIME_PHRASE = re.compile(
+    r"\b(?:ago|recently|today|tomorrow|tonight|yesterday|(?:week|weekend|month|year)s?|last night"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b",
+    re.IGNORECASE,
+)
 
 MONTHS = (
     "january", "february", "march", "april", "may", "june",

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from magic_context.search import terms
-from magic_context.search.english import TIME_WORDS
+from magic_context.search.english import TIME_PHRASE
 from magic_context.transcript.activity import arguments
 from magic_context.transcript.message import Message, Part
 from magic_context.transcript.text import clean
@@ -36,7 +36,7 @@ class Profile(NamedTuple):
     """All that the ranker knows of a passage's text."""
 
     voice: Voice
-    label: str  # terms of the tool it came from, or of the heading it gives itself: `TypeError: …`, `Ana: …`
+    label: str  # terms of the heading that it gives itself: `TypeError: …`, `Ana: …`
     specific: bool  # it holds a name, a number, a quotation or code
     dated: bool  # it says when
     length: int  # in terms
@@ -46,14 +46,14 @@ class Profile(NamedTuple):
 def profile(passage: Passage) -> Profile:
     text, asked = passage.text, ""
     heading = None if passage.start else _LABEL.match(text)
-    label = terms.of(f"{passage.tool} {heading[1]}" if heading and len(heading[1].split()) <= 3 else passage.tool)
+    label = terms.of(heading[1]) if heading and len(heading[1].split()) <= 3 else ""
     spoken = passage.voice in ("user", "assistant")
     if spoken and ("?" in text or "？" in text):
         sentences = _SENTENCE_END.split(text)
         asked = ASKED + terms.of(" ".join(line for line in sentences if line.endswith(("?", "？"))))
         text = " ".join(line for line in sentences if not line.endswith(("?", "？")))
     found = terms.of(text) + asked
-    dated = spoken and not TIME_WORDS.isdisjoint(found.split())
+    dated = spoken and bool(TIME_PHRASE.search(passage.text))
     return Profile(passage.voice, label, bool(_SPECIFIC.search(passage.text)), dated, found.count(" ") - 1, found)
 
 

@@ -9,9 +9,10 @@ from magic_context.search.hits import Document
 from magic_context.search.passages import ASKED, Profile
 from magic_context.search.query import Query
 
-_K1, _B = 1.2, 0.3  # BM25; passages are of bounded length, so length counts for less than is usual
+_K1, _B = 1.2, 0.5  # BM25; passages are of bounded length, so length counts for less than is usual
 _PARTIAL = 0.5  # a word that only begins with the term, or that stands in a question
 LENDS = {-2: 0.5, -1: 0.5, 0: 0.5, 1: 0.4, 2: 0.25}  # what a neighbour's match is worth, by its distance in messages
+_TOOL_LENDS = 0.5  # a file or a log holds many words that the conversation is not about
 _ANSWER = 0.25  # more, if the neighbour just before asked something
 _TOPIC, _STRETCH = 0.3, 16  # what the session holds within one or two stretches of that many messages
 _PHRASE = 0.3
@@ -19,7 +20,7 @@ _MEANING, _CLOSE = 0.1, 2.0  # for each standard deviation of similarity; and ho
 _IN_PERIOD = 0.15
 _BOOSTS = {"date": 1.5, "label": 0.5, "speaker": 0.25, "specific": 0.15, "says when": 0.15}
 _ASKED_WHEN = 0.5
-_VOICES = {"call": -0.2, "result": -0.3, "record": 0.15}
+_VOICES = {"call": -0.3, "result": -0.3, "record": 0.15}
 _SAVED = 0.4  # someone thought it worth keeping
 _REPEAT = 0.5
 
@@ -93,6 +94,8 @@ class _Surroundings:
         self._stretches: defaultdict[tuple[int, int], Matches] = defaultdict(dict)
         for candidate, matches in matched:
             if candidate.session and (matches or candidate.closeness):
+                if candidate.profile.voice in ("call", "result"):
+                    matches = {at: strength * _TOOL_LENDS for at, strength in matches.items()}
                 self._messages[candidate.session, candidate.ordinal].append((candidate, matches))
                 for step in (-1, 0, 1):
                     _merge(self._stretches[candidate.session, candidate.ordinal // _STRETCH + step], matches)

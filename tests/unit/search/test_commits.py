@@ -55,3 +55,12 @@ async def test_a_repository_that_has_gone_does_not_fail_the_search(history, git,
     await history.search("start")
     shutil.rmtree(project / ".git")
     assert await history.texts("start") == ["Start"]
+
+
+async def test_a_folders_history_is_still_found_after_its_first_commit(history, request):
+    await history.add("the zebra plan")
+    await history.add("the giraffe plan")
+    assert len(await history.hits("plan")) == 2
+    request.getfixturevalue("git")
+    await history.add("the okapi plan")
+    assert len(await history.hits("plan")) == 3

@@ -6,8 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from magic_context.search import dates, terms
-from magic_context.search.english import TIME_WORDS
+from magic_context.search import dates
 from magic_context.search.hits import Document
 from magic_context.transcript.message import Message, Part
 
@@ -144,8 +143,10 @@ def test_not_everything_is_a_date(query):
     assert dates.period(query, at(2024, 6, 11)) is None
 
 
-def test_time_words_are_spelled_as_the_stemmer_does():
-    assert {terms.stem(word) for word in ("yesterday", "Fridays".lower(), "recently", "since")} <= TIME_WORDS
+async def test_a_question_of_when_prefers_a_message_that_says_when(history):
+    await history.add("We upgraded postgres last week.", time=1)
+    await history.add("We upgraded postgres.", time=2)
+    assert (await history.texts("When did we upgrade postgres?"))[0].endswith("last week.")
 
 
 async def test_who_said_it_counts(history):

@@ -22,7 +22,7 @@ class ShelfRow(Table):
 
     class Meta:
         table_name = "shelf"
-        indexes = ((("project", "source"), True),)
+        indexes = ((("project", "source"), False),)  # a project may take over the shelf of a folder
 
     @property
     def span(self) -> tuple[int, int]:
@@ -96,6 +96,11 @@ SQL = (
     f"""CREATE TRIGGER IF NOT EXISTS passage_deleted AFTER DELETE ON passage BEGIN
         DELETE FROM passage_terms WHERE rowid = old.id;
         UPDATE shelf SET passages = passages - 1, length = length - old.length WHERE id = old.id >> {SHELF_BITS};
+    END""",
+    # A folder's first commit gives its sessions a new project. The shelf follows the last of them.
+    """CREATE TRIGGER IF NOT EXISTS shelf_adopted AFTER UPDATE OF project ON session
+    WHEN old.project LIKE 'dir:%' AND NOT EXISTS (SELECT 1 FROM session WHERE project = old.project) BEGIN
+        UPDATE shelf SET project = new.project WHERE project = old.project;
     END""",
     # A fork's copy of a message is not indexed, so it takes over the passages of an original that is deleted.
     f"""CREATE TRIGGER IF NOT EXISTS passage_inherited BEFORE DELETE ON message BEGIN

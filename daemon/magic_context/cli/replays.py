@@ -28,7 +28,7 @@ from magic_context.transcript.text import compact
 RECENT, LOOKED_AT = 5, 50  # sessions that are replayed when no file is named, and files that are opened for them
 LEAST_REPLIES = 10
 NOTE = (
-    "This is an estimate, in input-equivalent tokens: the recorded agent cannot react to what it sees, summaries "
+    "This is an estimate, in input-equivalent tokens as we count them: the recorded agent cannot react to what it sees, summaries "
     "have a usual length, and the host's side is modelled on its own compaction."
 )
 
@@ -85,7 +85,7 @@ def _replay(found: Found, options: Options, progress: Progress) -> tuple[Json, O
     settings = Config().get(session.directory or None)
     if options.strategy:
         settings = replace(settings, compaction=replace(settings.compaction, strategy=options.strategy))
-    terms = facts.terms(session.model, settings.models, facts.Lessons())
+    terms = facts.terms(session.model, settings.models, facts.Lessons(), scale=1)
     if options.window:
         terms = replace(terms, window=options.window, reserve=options.window // 4)
     messages = [item.message for item in place(session.messages)]

@@ -16,9 +16,9 @@ class Limits(NamedTuple):
 
 
 _STRATEGIES: dict[Strategy, tuple[int, int, float]] = {
-    "thrifty": (2500, 20_000, 1.2),
-    "balanced": (4000, 30_000, 3.0),
-    "generous": (12_000, 64_000, 6.0),
+    "thrifty": (2500, 20_000, 1.5),
+    "balanced": (4000, 28_000, 4.0),
+    "generous": (12_000, 48_000, 8.0),
 }
 _MOST_WORDS = 32_000
 

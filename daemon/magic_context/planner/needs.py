@@ -1,5 +1,6 @@
 """What the agent still needs of the steps in view. All the rest is reclaimable."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,9 +17,12 @@ REWRITE_STEPS = 12
 INTERRUPTION = 50_000
 SMALL = 1000  # tokens; below this, size no longer says how long a text matters
 # How likely the agent is to need something again, beside a file that it has changed or was pointed to.
-ODDS = {"edit": 1.0, "read": 0.12, "command": 0.04, "search": 0.04}
-OTHER_ODDS = 0.4  # a subagent's report or a fetched page is slow to get again
+ODDS = {"read": 0.1, "command": 0.03, "search": 0.03}
+OTHER_ODDS = 0.3  # a subagent's report or a fetched page is slow to get again
 INSTRUCTIONS = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and then followed for a long time
+FOCUS_LEAD = 0.3  # when room is short, such a file outranks a fresher one that was only read
+AT_HAND_STEPS = 10  # times patience; what has been idle for longer was put aside, and gets only part of the room
+PUT_ASIDE_SHARE = 0.6
 LEAST_MERGE_GAIN = 200
 
 
@@ -50,7 +54,9 @@ class Needs:
 class Claim(NamedTuple):
     """A file or a result that asks for room."""
 
+    in_focus: bool
     staleness: float  # at 1, it has cost as much to keep as it is likely to cost to fetch again
+    idle: int
     uses: list[Use]  # newest first
     merge: Merge | None = None
 
@@ -112,6 +118,7 @@ def _merge(timeline: Timeline, uses: list[Use], view: View, recent: int) -> Merg
 
 
 def _claims(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits, recent: int) -> list[Claim]:
+    """Those that are still worth their rent, the strongest first."""
     now, claims = steps[-1].clock, []
     mentioned = {name: step.clock for step in steps for name in step.names}
     by_path: dict[str, list[Use]] = {}
@@ -119,16 +126,18 @@ def _claims(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limit
         if use.item.is_file:
             by_path.setdefault(use.item.path, []).append(use)
         elif use.step.ordinal < recent and use.item.kind != "todo":
-            odds = ODDS.get(use.item.kind, OTHER_ODDS)
-            claims.append(Claim(_staleness(now - use.since, _size(use, view), odds, limits), [use]))
+            idle, odds = now - use.since, ODDS.get(use.item.kind, OTHER_ODDS)
+            claims.append(Claim(False, _staleness(idle, _size(use, view), odds, limits), idle, [use]))
     for path, uses in by_path.items():
         merge = _merge(timeline, uses, view, recent)
         size = sum(_size(use, view) for use in uses) - (merge.gain if merge else 0)
         name = path.rpartition("/")[2]
         idle = now - max(uses[0].since, mentioned.get(name, 0))
-        odds = ODDS["edit" if name in timeline.focus or name in INSTRUCTIONS else "read"]
-        claims.append(Claim(_staleness(idle + 1, size, odds, limits), uses, merge))
-    return sorted(claims, key=lambda claim: claim.staleness)
+        in_focus = name in timeline.focus or name in INSTRUCTIONS
+        staleness = _staleness(idle, size, 1 if in_focus else ODDS["read"], limits)
+        claims.append(Claim(in_focus, staleness, idle, uses, merge))
+    worthwhile = (claim for claim in claims if claim.staleness <= 1)
+    return sorted(worthwhile, key=lambda claim: (claim.staleness - FOCUS_LEAD * claim.in_focus, claim.idle))
 
 
 def _standing(steps: Sequence[Step], view: View, limits: Limits, found: Needs) -> None:
@@ -145,21 +154,20 @@ def needs(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits)
     found = Needs(_recent(steps, view, limits))
     _standing(steps, view, limits, found)
     room, spare = limits.working, limits.exploring
-    for staleness, uses, merge in _claims(timeline, steps, view, limits, found.recent):
-        if staleness > 1:
-            break
-        # An agent that reads twenty files to make one decision needs all twenty until it has made it.
-        if uses[0].since == steps[-1].clock and not merge and (size := _size(uses[0], view)) <= spare:
-            spare, room = spare - size, room + size
-        if merge and (size := sum(_size(use, view) for use in uses) - merge.gain) <= room:
-            room -= size
-            found.results.update(use.item.call.tag for use in uses)
-            found.merges.append(merge)
+    for claim in _claims(timeline, steps, view, limits, found.recent):
+        sizes = [_size(use, view) for use in claim.uses]
+        size = sum(sizes) - (claim.merge.gain if claim.merge else 0)
+        if claim.idle > AT_HAND_STEPS * limits.patience and room - size < limits.working * (1 - PUT_ASIDE_SHARE):
             continue
-        # Newest first, and no skipping: a read without the edits that followed it would mislead.
-        for use in uses:
-            if _size(use, view) > room:
-                break
-            room -= _size(use, view)
-            found.results.add(use.item.call.tag)
+        # An agent that reads twenty files to make one decision needs all twenty until it has made it.
+        if claim.uses[0].since == steps[-1].clock and not claim.merge and sizes[0] <= spare:
+            spare, room = spare - sizes[0], room + sizes[0]
+        if claim.merge and size <= room:
+            found.merges.append(claim.merge)
+            count = len(sizes)
+        else:  # the newest, with no skipping: a read without the edits that followed it would mislead
+            fitting = [total for total in itertools.accumulate(sizes) if total <= room]
+            count, size = len(fitting), max(fitting, default=0)
+        room -= size
+        found.results.update(use.item.call.tag for use in claim.uses[:count])
     return found

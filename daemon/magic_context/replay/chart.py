@@ -31,5 +31,5 @@ def chart(ours: Sequence[int], host: Sequence[int], width: int) -> Text:
         text.append("\n")
     text.append(f"{0:>7} └{'─' * width}\n{'':9}", "dim")
     text.append("█", "green")
-    text.append(f" with Magic Context   ░ the host alone   tokens in each of {len(ours)} requests", "dim")
+    text.append(f" with Magic Context   ░ the host alone   ({len(ours)} requests)", "dim")
     return text

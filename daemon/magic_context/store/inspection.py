@@ -13,7 +13,7 @@ from magic_context.store import faults, migrations
 def opened(path: Path) -> Iterator[sqlite3.Connection]:
     with (
         faults.explained(path),
-        contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", 30, uri=True)) as connection,
+        contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=30, uri=True)) as connection,
     ):
         yield connection
 

@@ -54,14 +54,13 @@ def test_a_launch_chains_to_the_users_base_url_and_leaves_no_trace(host, model, 
     assert request.headers["x-api-key"] == KEY
     assert len(request.tools) == len(request.body["tools"]), "the server from setup is there as well"
 
-    status = subprocess.run(
-        [COMMAND, "statusline"],
-        input=json.dumps({"session_id": host.session}).encode(),
-        env=host.env,
-        capture_output=True,
-    )
-    assert b"%" in status.stdout
     [launch] = (sandbox.root / "tmp").glob("magic-context-*")
+    added = json.loads((launch / "settings.json").read_text())
+    event = json.dumps({"session_id": host.session}).encode()
+    for env, shown in ((host.env | added["env"], True), (host.env, False)):
+        line = subprocess.check_output(added["statusLine"]["command"], shell=True, input=event, env=env)
+        assert b"%" in line if shown else not line
+
     assert launch.stat().st_mode & 0o077 == 0
     written = [path for folder in (launch, sandbox.data) for path in folder.rglob("*") if path.is_file()]
     assert not [path for path in written if KEY.encode() in path.read_bytes()]

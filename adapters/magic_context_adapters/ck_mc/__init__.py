@@ -22,9 +22,9 @@ CK_MC = Adapter(
     codecs={"anthropic": MessagesCodec()},
     tools={
         "Read": ToolUse("read", path=("file_path",), span=("offset", "limit", "pages")),
-        "Write": ToolUse("write", path=("file_path",)),
-        "Edit": ToolUse("edit", path=("file_path",), old=("old_string",)),
-        "MultiEdit": ToolUse("edit", path=("file_path",), old=("old_string",)),
+        "Write": ToolUse("write", path=("file_path",), new=("content",)),
+        "Edit": ToolUse("edit", path=("file_path",), old=("old_string",), new=("new_string",)),
+        "MultiEdit": ToolUse("edit", path=("file_path",), old=("old_string",), new=("new_string",)),
         "NotebookEdit": ToolUse("edit", path=("notebook_path",)),
         "Bash": ToolUse("command", subject=("command",)),
         "Grep": ToolUse("search", subject=("pattern",)),

@@ -1,30 +1,26 @@
-import json
+import contextlib
+import os
 import sys
 
 import click
 
-from magic_context.errors import UserError
-
 
 @click.command()
-@click.option("--session", help="The host's id for the session. Default: session_id in the JSON on standard input.")
-def command(session: str | None) -> None:
-    """Print a session's status line, for Claude Code's statusLine setting.
+def command() -> None:
+    """Print the session's status line, for Claude Code's statusLine setting.
 
-    It never starts the daemon, and prints nothing for a session that is not managed.
+    It reads the JSON that Claude Code pipes in. Outside `magic-context run` it prints nothing.
     """
-    from magic_context.rpc import client, launch
+    import http.client
+    from urllib.parse import urlsplit
 
-    if session is None:
-        try:
-            session = json.loads("" if sys.stdin.isatty() else sys.stdin.buffer.read())["session_id"]
-        except (ValueError, LookupError, TypeError):
-            raise UserError(
-                'Pipe in JSON such as {"session_id": "…"}, as Claude Code does, or give --session.'
-            ) from None
-    if connection := launch.find():
-        connection.close()
-        try:
-            click.echo(client.call("session.status", {"session": session}, timeout=10)["status"])
-        except UserError:  # a status bar is no place for errors, and `doctor` reports them
-            return
+    if sys.stdin.isatty():
+        raise click.UsageError("Claude Code runs this and pipes its JSON in. For yourself, use `magic-context status`.")
+    gateway = urlsplit(os.environ.get("MAGIC_CONTEXT_GATEWAY", ""))
+    if gateway.netloc:
+        connection = http.client.HTTPConnection(gateway.netloc, timeout=60)
+        # A status bar is no place for errors.
+        with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):
+            connection.request("POST", f"{gateway.path}/status", sys.stdin.buffer.read())
+            if (response := connection.getresponse()).status == 200:
+                click.echo(response.read())

@@ -10,7 +10,7 @@ from magic_context.errors import UserError
 from magic_context.history import prompt
 from magic_context.history.compartment import Compartment
 from magic_context.memory.briefing import promote
-from magic_context.models.side_calls import SideCall, SideCalls
+from magic_context.models.side_calls import SideCall, SideCalls, Unavailable
 from magic_context.planner.state import Intent
 from magic_context.projects import Projects
 from magic_context.sessions import records
@@ -107,7 +107,8 @@ class Historian(Service):
             made = [await self._summarise(session, steps, learn=not redo) for steps in spans]
         except UserError as error:
             earlier = self._troubles.get(session.id)
-            pause = min(earlier.pause * 2, LONGEST_PAUSE) if earlier else FIRST_PAUSE
+            tried = earlier and not isinstance(error, Unavailable)  # asking again is free while no call is made
+            pause = min(earlier.pause * 2, LONGEST_PAUSE) if earlier and tried else FIRST_PAUSE
             self._troubles[session.id] = Trouble(str(error), pause, self.daemon.clock())
             # A provider's error may quote the conversation, so only our own reasons are logged.
             reason = error if type(error) is UserError else type(error).__name__

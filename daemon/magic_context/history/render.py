@@ -47,8 +47,8 @@ def _newest_first(timeline: Timeline, ready: Sequence[Compartment], after: int, 
 
 def _tiers(compartment: Compartment) -> list[str]:
     heading = f"## {compartment.start}-{compartment.end} · {escape(shorten(compartment.title, 90))}"
-    # A summary must not pass for a heading of ours, whose ordinals the agent trusts.
-    summary = re.sub(r"(?m)^#+ *", "", escape(compartment.summary))
+    # A summary must not pass for a heading of ours, or for the user's words.
+    summary = re.sub(r"(?m)^(#+ *|User \[\d+\]:)", "", escape(compartment.summary))
     opening = summary[:BRIEF_CHARACTERS]
     if len(summary) > BRIEF_CHARACTERS:
         ends = [found.start() for found in _SENTENCE_END.finditer(opening)]

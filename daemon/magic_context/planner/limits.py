@@ -17,7 +17,7 @@ class Limits(NamedTuple):
 
 _STRATEGIES: dict[Strategy, tuple[int, int, float]] = {
     "thrifty": (2500, 20_000, 1.5),
-    "balanced": (4000, 28_000, 4.0),
+    "balanced": (4000, 25_000, 4.0),
     "generous": (12_000, 48_000, 8.0),
 }
 _MOST_WORDS = 32_000

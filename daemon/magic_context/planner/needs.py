@@ -16,11 +16,11 @@ from magic_context.transcript.steps import Item, Step, Timeline
 REWRITE_STEPS = 12
 INTERRUPTION = 50_000
 SMALL = 1000  # tokens; below this, size no longer says how long a text matters
-# How likely the agent is to need something again, beside a file that it has changed or was pointed to.
-ODDS = {"read": 0.1, "command": 0.03, "search": 0.03}
+# How likely the agent is to need something again, beside a file that it has changed. A named file is one that the user spoke of.
+ODDS = {"named": 0.5, "read": 0.1, "command": 0.03, "search": 0.03}
 OTHER_ODDS = 0.3  # a subagent's report or a fetched page is slow to get again
 INSTRUCTIONS = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and then followed for a long time
-FOCUS_LEAD = 0.3  # when room is short, such a file outranks a fresher one that was only read
+CHANGED_LEAD = 0.3  # when room is short, a changed file outranks a fresher one that was only read
 AT_HAND_STEPS = 10  # times patience; what has been idle for longer was put aside, and gets only part of the room
 PUT_ASIDE_SHARE = 0.6
 LEAST_MERGE_GAIN = 200
@@ -54,7 +54,7 @@ class Needs:
 class Claim(NamedTuple):
     """A file or a result that asks for room."""
 
-    in_focus: bool
+    changed: bool
     staleness: float  # at 1, it has cost as much to keep as it is likely to cost to fetch again
     idle: int
     uses: list[Use]  # newest first
@@ -133,11 +133,11 @@ def _claims(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limit
         size = sum(_size(use, view) for use in uses) - (merge.gain if merge else 0)
         name = path.rpartition("/")[2]
         idle = now - max(uses[0].since, mentioned.get(name, 0))
-        in_focus = name in timeline.focus or name in INSTRUCTIONS
-        staleness = _staleness(idle, size, 1 if in_focus else ODDS["read"], limits)
-        claims.append(Claim(in_focus, staleness, idle, uses, merge))
+        changed, named = path in timeline.changed, name in timeline.named or name in INSTRUCTIONS
+        staleness = _staleness(idle, size, 1 if changed else ODDS["named" if named else "read"], limits)
+        claims.append(Claim(changed, staleness, idle, uses, merge))
     worthwhile = (claim for claim in claims if claim.staleness <= 1)
-    return sorted(worthwhile, key=lambda claim: (claim.staleness - FOCUS_LEAD * claim.in_focus, claim.idle))
+    return sorted(worthwhile, key=lambda claim: (claim.staleness - CHANGED_LEAD * claim.changed, claim.idle))
 
 
 def _standing(steps: Sequence[Step], view: View, limits: Limits, found: Needs) -> None:

@@ -84,7 +84,8 @@ class Timeline:
         self.tools = tools
         self.entries: list[Entry] = []
         self.steps: list[Step] = []
-        self.focus: set[str] = set()  # names of files that were changed or that the user named, on any branch
+        self.changed: set[str] = set()  # paths that were written to, on any branch
+        self.named: set[str] = set()  # file names in the user's words, likewise
 
     @property
     def head(self) -> int:
@@ -110,14 +111,14 @@ class Timeline:
                 self._answer(step, part, entry.ordinal)
             elif part.kind in ("text", "media") and message.role != "assistant":
                 step.words.append(part)
-                self.focus |= file_names(part.text)
+                self.named |= file_names(part.text)
             else:
                 step.solid += part.tokens
                 if part.kind == "call":
                     step.items.append(item := _item(part, self.tools.get(part.tool)))
                     step.names |= item.names
                     if item.kind in ("write", "edit"):
-                        self.focus |= item.names
+                        self.changed.add(item.path)
 
     @staticmethod
     def _answer(step: Step, result: Part, ordinal: int) -> None:

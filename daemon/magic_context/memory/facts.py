@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,6 +12,8 @@ from magic_context.memory import fields, memories, provenance, secrets, versions
 from magic_context.memory.versions import Stamp
 from magic_context.store.tables.memory import MemoryRow
 from magic_context.transcript.message import Json
+
+Name = tuple[str, ...]  # a predicate, then the words of a subject
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Saved:
 
 
 def _plain(value: str) -> str:
+    if value.isascii():
+        return fields.fold(value)
     return "".join(c for c in unicodedata.normalize("NFKD", fields.fold(value)) if not unicodedata.combining(c))
 
 
@@ -73,39 +78,43 @@ def save(project: str, scope: str, triple: Triple, statement: str, stamp: Stamp,
     return Saved("supersede", new, old)
 
 
-def _names(subject: str) -> set[tuple[str, ...]]:
-    """The subject without its first or last word. "Ann's cat" is not a longer name for "Ann" or for "cat"."""
-    words = tuple(_plain(subject).split())
+def _name(row: MemoryRow) -> Name:
+    return (row.predicate, *_plain(row.subject).split())
+
+
+def _shorter(name: Name) -> set[Name]:
+    """The name without its first or last word. "Ann's cat" is not a longer name for "Ann" or for "cat"."""
+    predicate, *words = name
     possessive = any(re.search(r"['’]s$|s['’]$", word) for word in words)
-    return set() if possessive or len(words) < 2 else {words[1:], words[:-1]}
-
-
-def related(one: MemoryRow, other: MemoryRow) -> bool:
-    """Whether two facts seem to be about the same thing."""
-    first, second = (tuple(_plain(row.subject).split()) for row in (one, other))
-    alike = first == second or first in _names(other.subject) or second in _names(one.subject)
-    return one.predicate == other.predicate and alike
+    return set() if possessive or len(words) < 2 else {(predicate, *words[1:]), (predicate, *words[:-1])}
 
 
 class Current:
-    """The current facts that meet a condition, arranged for finding relatives without comparing every pair."""
+    """The current facts that meet a condition, arranged so that finding relatives compares no pairs."""
 
-    def __init__(self, condition: Any, predicates: Iterable[str] | None = None) -> None:
-        which = MemoryRow.predicate != "" if predicates is None else MemoryRow.predicate.in_(list(predicates))
-        self.rows = list(MemoryRow.select().where(condition, which, MemoryRow.status == "active"))
-        self._by_name: dict[tuple[str, ...], list[MemoryRow]] = {}
+    def __init__(self, condition: Any, about: Sequence[MemoryRow] | None = None) -> None:
+        """With `about`, only those that could be relatives of these facts are kept."""
+        current = MemoryRow.select().where(condition, MemoryRow.status == "active", MemoryRow.predicate != "")
+        if about is not None:
+            names = {_name(row) for row in about}
+            near = names.union(*map(_shorter, names))
+            alike = current.select(MemoryRow.id, MemoryRow.predicate, MemoryRow.subject)
+            alike = alike.where(MemoryRow.predicate.in_({row.predicate for row in about})).namedtuples()
+            ids = [row.id for row in alike if (name := _name(row)) in near or _shorter(name) & names]
+            current = MemoryRow.select().where(MemoryRow.id.in_(ids))
+        self.rows = list(current)
+        self._named: defaultdict[Name, list[MemoryRow]] = defaultdict(list)
+        self._longer: defaultdict[Name, list[MemoryRow]] = defaultdict(list)
         for row in self.rows:
-            for key in self._keys(row):
-                self._by_name.setdefault(key, []).append(row)
-
-    @staticmethod
-    def _keys(row: MemoryRow) -> list[tuple[str, ...]]:
-        return [(row.predicate, *name) for name in {tuple(_plain(row.subject).split())} | _names(row.subject)]
+            self._named[name := _name(row)].append(row)
+            for shorter in _shorter(name):
+                self._longer[shorter].append(row)
 
     def relatives(self, fact: MemoryRow) -> list[MemoryRow]:
-        """Newest first, the fact among them."""
-        near = {row.id: row for key in self._keys(fact) for row in self._by_name.get(key, ())}
-        return sorted((row for row in near.values() if related(fact, row)), key=lambda r: (-r.written, -r.id))
+        """Facts with its predicate, and its subject give or take a word. Newest first, the fact among them."""
+        name = _name(fact)
+        rows = [row for other in {name} | _shorter(name) for row in self._named[other]] + self._longer[name]
+        return sorted(rows, key=lambda row: (-row.written, -row.id))
 
     def conflict(self, fact: MemoryRow) -> list[MemoryRow]:
         """Its relatives, if they disagree."""

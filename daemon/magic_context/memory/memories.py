@@ -106,10 +106,11 @@ def same_key(project: str, scope: str, subject: str, predicate: str) -> list[Mem
     """The current facts about one thing. There is at most one, unless an import or an undo brought a second."""
     if not predicate:
         return []
-    rows = MemoryRow.select().where(
+    subjects = MemoryRow.select(MemoryRow.id, MemoryRow.subject).where(
         MemoryRow.predicate == predicate, MemoryRow.status == "active", visibility.within(project, scope)
     )
-    return [row for row in rows if fields.fold(row.subject) == fields.fold(subject)]
+    wanted = fields.fold(subject)
+    return [MemoryRow.get_by_id(number) for number, other in subjects.tuples() if fields.fold(other) == wanted]
 
 
 def require_active(row: MemoryRow) -> None:

@@ -130,7 +130,7 @@ class _Shelf:
 
     def _add_conflicts(self, items: list[Item]) -> None:
         rows = visibility.lookup(self.call.project.id, [item.shown["id"] for item in items])
-        current = facts.Current(self.visible, {row.predicate for row in rows.values()})
+        current = facts.Current(self.visible, list(rows.values()))
         groups = {number: current.conflict(row) for number, row in rows.items()}
         widest = facts.widest(list(groups.values()))
         for item in items:

@@ -1,6 +1,7 @@
 """What a project may see, and what it may change."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ MAX_ID = 2**63 - 1  # SQLite cannot even look for a larger one
 
 
 def _slug(name: str) -> str:
-    return re.sub(r"[^\w-]", "", re.sub(r"[\s_]+", "-", name.strip().lower()))
+    return re.sub(r"[^\w-]", "", re.sub(r"[\s_]+", "-", unicodedata.normalize("NFKC", name).strip().lower()))
 
 
 def scope(name: str | None, project: Project) -> str:

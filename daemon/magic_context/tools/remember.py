@@ -82,7 +82,7 @@ def _save_fact(project: str, scope: str, given: Arguments, stamp: Stamp, values:
         "closed": old and {"factId": old.id, "object": old.object, "validTo": provenance.written_on(row)},
         "created": {"factId": row.id, "object": row.object, "validFrom": provenance.written_on(row)},
     }
-    relatives = facts.Current(visibility.visible(project), [row.predicate]).relatives(row)
+    relatives = facts.Current(visibility.visible(project), [row]).relatives(row)
     if others := [other for other in relatives if other.id != row.id]:
         receipt["possibleDuplicates"] = [
             {"factId": other.id, "subject": other.subject, "object": other.object, "scope": other.scope}

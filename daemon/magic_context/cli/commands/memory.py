@@ -57,7 +57,7 @@ def list_memories(
     filters = {"status": status, "category": category, "order": "oldest", "limit": 2**31}
     memories = call("memory.list", _where(project, everywhere) | filters)["memories"]
     if as_json:
-        click.echo(_json(memories), nl=False)
+        click.echo(_json(memories).encode(), nl=False)
     else:
         click.echo("\n".join(_line(memory, everywhere) for memory in memories) or "No memories.")
 
@@ -82,7 +82,7 @@ def export(file: Path | None, project: str | None, everywhere: bool, form: str |
     exported = call("memory.export", _where(project, everywhere) | {"format": "markdown" if markdown else "json"})
     text = exported if markdown else _json(exported)
     if file is None or str(file) == "-":
-        click.echo(text, nl=False)
+        click.echo(text.encode(), nl=False)
         return
     try:
         file.write_text(text, encoding="utf-8")

@@ -78,7 +78,8 @@ def _shown(row: MemoryRow, project: Project | None) -> Json:
 
 def _page(project: Project | None, params: Listing) -> tuple[list[MemoryRow], int]:
     row = MemoryRow
-    query = row.select().where(visibility.visible(project.id)) if project else row.select()
+    # Compared with true, the condition uses no index, so SQLite reads in id order and stops when the page is full.
+    query = row.select().where(visibility.visible(project.id) == 1) if project else row.select()
     category = params.category and fields.category(params.category)
     wanted = {"status": params.status, "category": category, "scope": params.scope, "origin": params.origin}
     for name, value in wanted.items():
@@ -111,7 +112,7 @@ async def get_memory(daemon: Daemon, client: Client, params: One) -> Json:
         if (row := visibility.lookup(project.id, [params.id]).get(params.id)) is None:
             raise UserError(f"Memory #{params.id} was not found.")
         visible, shown = visibility.visible(project.id), _shown(row, project)
-        group = facts.Current(visible, [row.predicate]).conflict(row) if row.predicate else []
+        group = facts.Current(visible, [row]).conflict(row) if row.predicate else []
         return shown | {
             "versions": [] if shown["read_only"] else [versions.shown(v) for v in versions.history("memory", row.id)],
             "replaces": [old.id for old in MemoryRow.select().where(MemoryRow.replaced_by == row.id, visible)],

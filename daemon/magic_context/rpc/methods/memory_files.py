@@ -117,7 +117,7 @@ def _decode(value: Any) -> _Archive:
     if isinstance(value, dict) and "projects" not in value and value.keys() & set(archive.SECTIONS.values()):
         value = {"projects": [value]}
     try:
-        decoded = msgspec.convert(value, _Archive)
+        decoded = msgspec.convert(value, _Archive, strict=False)
     except msgspec.ValidationError as error:
         raise UserError(f"This is not what `magic-context memory export` writes: {error}.") from error
     if decoded.magic_context_memory > archive.FORMAT:

@@ -1,0 +1,56 @@
+"""Memories and facts, and the primers and workspaces beside them."""
+
+from magic_context.dashboard.visit import PAGE_SIZE, Visit, page, whole
+from magic_context.memory.workspaces import DEFAULT_CATEGORIES
+from magic_context.transcript.message import Json
+
+
+@page("/mem", "mem.html")
+async def listing(visit: Visit) -> Json:
+    if not (project := await visit.choose_project()):
+        return {}
+    status, category = visit.text("status", "active"), visit.text("category") or None
+    found: Json = await visit.call(
+        "memory.list",
+        project=project,
+        query=visit.text("q"),
+        status=None if status == "any" else status,
+        category="" if category == "none" else category,
+        order=visit.text("order", "newest"),
+        **{name: visit.text(name) or None for name in ("kind", "origin")},
+        **visit.paging(),
+    )
+    return found
+
+
+@page(r"/mem/{id:\d+}", "memory.html")
+async def one(visit: Visit) -> Json:
+    return {"memory": await visit.call("memory.get", project=await visit.choose_project(), id=visit.number("id"))}
+
+
+@page("/mem/merge", "merge.html")
+async def merge(visit: Visit) -> Json:
+    project = await visit.choose_project()
+    ids = dict.fromkeys(whole(text, "id") for text in visit.request.query.getall("ids", [])[:PAGE_SIZE])
+    return {"memories": [await visit.call("memory.get", project=project, id=number) for number in ids]}
+
+
+@page("/mem/conflicts", "conflicts.html")
+async def conflicts(visit: Visit) -> Json:
+    project = await visit.choose_project()
+    return await visit.call("memory.conflicts", project=project) if project else {}
+
+
+@page("/mem/primers", "primers.html")
+async def primers(visit: Visit) -> Json:
+    project = await visit.choose_project()
+    return await visit.call("primer.list", project=project, **visit.paging()) if project else {}
+
+
+@page("/mem/workspaces", "workspaces.html")
+async def workspaces(visit: Visit) -> Json:
+    await visit.choose_project()
+    found = await visit.call("workspace.list")
+    taken = {project["id"] for workspace in found for project in workspace["projects"]}
+    free = [project for project in visit.projects if project["id"] not in taken]
+    return {"workspaces": found, "free": free, "usual": DEFAULT_CATEGORIES}

@@ -1,0 +1,88 @@
+"""The list of sessions, and one session: its chart, what the model saw, its compartments and its originals."""
+
+from collections import Counter
+
+from magic_context.dashboard import charts
+from magic_context.dashboard.visit import PAGE_SIZE, Visit, page
+from magic_context.errors import UserError
+from magic_context.transcript.message import Json
+
+CHARTED = 500  # requests at a time
+FATES = ("kept", "summarised", "dropped", "injected")
+
+
+@page("/sessions", "sessions.html")
+async def listing(visit: Visit) -> Json:
+    project = await visit.choose_project(required=False)
+    found: Json = await visit.call("ledger.sessions", project=project, query=visit.text("q"), **visit.paging())
+    return found
+
+
+async def _session(visit: Visit) -> Json:
+    return {"session": await visit.call("ledger.session", id=visit.number("id"))}
+
+
+async def _charted(visit: Visit, around: int = 0) -> Json:
+    """The session with the stretch of its requests that holds this one, or with the latest stretch."""
+    session = (await _session(visit))["session"]
+    count = session["totals"]["requests"]
+    last = count - (count - min(around or count, count)) // CHARTED * CHARTED
+    offset = max(0, last - CHARTED)
+    requests = await visit.call("ledger.requests", id=session["id"], offset=offset, limit=last - offset)
+    series = {name: [request[name] for request in requests] for name in ("size", "rewritten", "unmanaged")}
+    return {
+        "session": session,
+        "requests": requests,
+        "rebuilds": [request for request in requests if request["cause"]],
+        "series": series,
+        "cached": [size - rewritten for size, rewritten in zip(series["size"], series["rewritten"], strict=True)],
+        "scale": charts.scale(max(series["size"] + series["unmanaged"], default=0)),
+        "numbers": charts.round_numbers(offset + 1, last),
+    }
+
+
+@page("/sessions/{id}", "session.html")
+async def summary(visit: Visit) -> Json:
+    values = await _charted(visit, visit.number("around"))
+    return values | {"compartments": await visit.call("ledger.compartments", id=visit.number("id"), limit=5)}
+
+
+@page("/sessions/{id}/seen", "seen.html")
+async def seen(visit: Visit) -> Json:
+    values = await _charted(visit, visit.number("request"))
+    session = values["session"]
+    number = visit.number("request", session["totals"]["requests"])
+    if not number:
+        raise UserError("There is no such request. They count from 1, and an imported session has none.")
+    values |= await visit.call("ledger.seen", id=session["id"], request=number)
+    sizes = Counter[str]()
+    for piece in values["pieces"]:
+        sizes[piece["fate"]] += piece["tokens"] * session["scale"]
+    fixed = {"fixed": max(0, values["request"]["size"] - sizes.total())}
+    return values | {
+        "shares": charts.shares(fixed | {fate: sizes[fate] for fate in FATES}),
+        "counts": Counter(piece["fate"] for piece in values["pieces"]),
+    }
+
+
+@page("/sessions/{id}/requests", "requests.html")
+async def ledger(visit: Visit) -> Json:
+    return await _session(visit) | {
+        "rows": await visit.call("ledger.requests", id=visit.number("id"), **visit.paging())
+    }
+
+
+@page("/sessions/{id}/compartments", "compartments.html")
+async def compartments(visit: Visit) -> Json:
+    found = await visit.call("ledger.compartments", id=visit.number("id"), **visit.paging())
+    return await _session(visit) | {"compartments": found}
+
+
+@page("/sessions/{id}/messages", "messages.html")
+async def originals(visit: Visit) -> Json:
+    values = await _session(visit)
+    start, end = max(visit.number("start"), 1), min(visit.number("end", 10**9 - 1), values["session"]["messages"])
+    first = start + visit.paging()["offset"]
+    last = max(1, min(end, first + PAGE_SIZE - 1))
+    found = await visit.call("ledger.messages", id=visit.number("id"), start=first, end=last)
+    return values | {"entries": found, "start": start, "end": end}

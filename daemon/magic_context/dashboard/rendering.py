@@ -1,0 +1,82 @@
+"""The templates, and how they word numbers and times. Everything is escaped, and no template marks text as safe."""
+
+import json
+import re
+from datetime import datetime
+from pathlib import Path, PurePath
+from typing import Any
+
+import jinja2
+
+from magic_context import __version__
+from magic_context.dashboard.visit import PAGE_SIZE
+from magic_context.memory.fields import CATEGORIES
+from magic_context.transcript.text import compact, shorten
+
+_OPENING = re.compile(r"\A\s*(?:<[a-z-]+>\n)+(?:## )?")
+_UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
+
+
+def moment(time: float, pattern: str = "%-d %b %Y, %H:%M") -> str:
+    try:
+        return datetime.fromtimestamp(time).strftime(pattern) if time > 0 else ""
+    except (OverflowError, OSError, ValueError):  # an imported file may hold any number
+        return ""
+
+
+def relative(time: float, now: float) -> str:
+    gap = abs(now - time)
+    if gap > 14 * 86_400:
+        return moment(time, "%-d %b %Y")
+    amount = next((f"{gap // size:.0f} {unit}" for unit, size in _UNITS if gap >= size), None)
+    if time > now:
+        return f"in {amount or 'a moment'}"
+    return f"{amount} ago" if amount else "just now"
+
+
+def money(dollars: float) -> str:
+    return f"{'−' * (dollars < 0)}${abs(dollars):,.{3 if 0 < abs(dollars) < 0.1 else 2}f}"
+
+
+def counted(count: int, noun: str, many: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def gist(text: str) -> str:
+    """The start of a text, on one line, without the wrapper that we put around our own."""
+    return shorten(_OPENING.sub("", text[:1500]), 180)
+
+
+def tilde(path: str) -> str:
+    home = Path.home()
+    return str("~" / PurePath(path).relative_to(home)) if PurePath(path).is_relative_to(home) else path
+
+
+_environment = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.globals |= {"version": __version__, "CATEGORIES": CATEGORIES, "PAGE_SIZE": PAGE_SIZE}
+_environment.filters |= {
+    "compact": compact,
+    "counted": counted,
+    "gist": gist,
+    "moment": moment,
+    "money": money,
+    "relative": relative,
+    "shorten": shorten,
+    "tilde": tilde,
+    "folder": lambda path: PurePath(path).name or path,
+    "grouped": lambda number: f"{number:,.0f}",
+    "json": lambda value: json.dumps(value, ensure_ascii=False),
+    "percent": lambda share: f"{round(share * 100)}%".replace("-", "−"),
+    "words": lambda name: name.replace("_", " ").replace("-", " ").capitalize(),
+}
+
+
+def render(template: str, values: dict[str, Any]) -> str:
+    return _environment.get_template(template).render(values)

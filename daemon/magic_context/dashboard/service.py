@@ -1,0 +1,50 @@
+"""Starts the web server when it is first asked for. Until then, none of its libraries is imported."""
+
+import asyncio
+import importlib
+import time
+from typing import TYPE_CHECKING
+
+from magic_context.daemon import Daemon, Service
+from magic_context.projects import Projects, identify
+from magic_context.sessions import browse
+
+if TYPE_CHECKING:
+    from magic_context.dashboard.site import Site
+
+RECENT = 600  # seconds for which a visit keeps the daemon alive
+
+
+class Dashboard(Service):
+    def __init__(self, daemon: Daemon) -> None:
+        super().__init__(daemon)
+        self._site: Site | None = None
+        self._opening = asyncio.Lock()
+
+    async def open(self, directory: str, port: int) -> str:
+        async with self._opening:
+            if self._site is None:
+                module = await asyncio.to_thread(importlib.import_module, "magic_context.dashboard.site")
+                self._site = module.Site(self.daemon)
+            self._site.project = await self._project(directory)
+            return await self._site.listen(port)
+
+    async def _project(self, directory: str) -> str:
+        """A look from just any folder does not make it a project, unless there is no other to show."""
+        if not directory or self.daemon.config.excludes(directory):
+            return ""
+        here = await asyncio.to_thread(identify, directory)
+        known = {project["id"] for project in await self.daemon.store.read(browse.projects)}
+        if known and here.id not in known and not here.id.startswith("git:"):
+            return ""
+        return (await self.daemon.get(Projects).at(directory)).id
+
+    def keeps_alive(self) -> bool:
+        return self._site is not None and time.monotonic() - self._site.used < RECENT
+
+    async def run(self) -> None:
+        try:
+            await asyncio.Event().wait()
+        finally:
+            if self._site:
+                await self._site.close()

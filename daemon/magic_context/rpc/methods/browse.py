@@ -1,0 +1,101 @@
+"""Looking at stored sessions. `id` is our number for a session, and costs are in input-equivalent tokens."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from magic_context.daemon import Client, Daemon
+from magic_context.errors import UserError
+from magic_context.rpc.table import NoParams, method
+from magic_context.sessions import browse, seen
+from magic_context.transcript.message import Json
+
+MOST_MESSAGES = 200
+
+Number = Annotated[int, Meta(ge=1, le=2**53)]
+
+
+class Paged(Struct, kw_only=True):
+    limit: Annotated[int, Meta(ge=0, le=5000)] = 50
+    offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
+
+
+class SessionPage(Paged):
+    project: str = ""
+    query: str = ""  # part of the title
+
+
+class Numbered(Struct):
+    id: Number
+
+
+class PageOf(Paged):
+    id: Number
+
+
+class OneRequest(Numbered):
+    request: Number
+
+
+class Span(Numbered):
+    start: Number
+    end: Number
+
+
+class Edges(Struct):
+    edges: Annotated[list[float], Meta(max_length=1000)]
+
+
+@method("project.list")
+async def list_projects(daemon: Daemon, client: Client, params: NoParams) -> list[Json]:
+    """Each project's `id`, `root`, number of `sessions` and when one was last `updated`, latest first."""
+    return await daemon.store.read(browse.projects)
+
+
+@method("ledger.sessions")
+async def list_sessions(daemon: Daemon, client: Client, params: SessionPage) -> Json:
+    """A page of stored `sessions` with their totals, latest first, and their `total`."""
+    return await daemon.store.read(browse.sessions, params.project, params.query, params.limit, params.offset)
+
+
+@method("ledger.session")
+async def get_session(daemon: Daemon, client: Client, params: Numbered) -> Json:
+    """One stored session with its `totals`. `scale` is the provider's tokens per token of ours."""
+    return await daemon.store.read(browse.session, params.id)
+
+
+@method("ledger.requests")
+async def list_requests(daemon: Daemon, client: Client, params: PageOf) -> list[browse.Request]:
+    """A page of a session's requests, oldest first: size, uncached part, cost, and a rebuild's `cause` and `price`."""
+    return await daemon.store.read(browse.requests, params.id, params.limit, params.offset)
+
+
+@method("ledger.seen")
+async def get_seen(daemon: Daemon, client: Client, params: OneRequest) -> Json:
+    """What the model saw in a `request`, as `pieces` in order. Each was kept, dropped, summarised or injected."""
+
+    def read() -> Json:
+        for request in browse.requests(params.id, 1, params.request - 1):
+            return {"request": request, "pieces": seen.pieces(params.id, request.head, request.view)}
+        raise UserError(f"Session {params.id} has no request {params.request}.")
+
+    return await daemon.store.read(read)
+
+
+@method("ledger.compartments")
+async def list_compartments(daemon: Daemon, client: Client, params: PageOf) -> list[Json]:
+    """A page of the summaries that a model wrote of a session, latest first, each with its `start` and `end`."""
+    return await daemon.store.read(browse.compartments, params.id, params.limit, params.offset)
+
+
+@method("ledger.messages")
+async def list_messages(daemon: Daemon, client: Client, params: Span) -> list[Json]:
+    """The original messages with ordinals from `start` to `end`, of every branch, and at most 200."""
+    end = min(params.end, params.start + MOST_MESSAGES - 1)
+    return await daemon.store.read(browse.messages, params.id, params.start, end)
+
+
+@method("ledger.periods")
+async def list_periods(daemon: Daemon, client: Client, params: Edges) -> list[browse.Period]:
+    """Between each two of the times in `edges`: the `cost`, the `side_cost` of summaries, and the `baseline`."""
+    return await daemon.store.read(browse.periods, params.edges)

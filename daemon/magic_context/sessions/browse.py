@@ -1,0 +1,112 @@
+"""Stored sessions and their ledger, a page at a time. Every function here runs inside a transaction of the store."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from magic_context.errors import UserError
+from magic_context.planner.state import Meter
+from magic_context.sessions import ledger, originals
+from magic_context.store.database import db
+from magic_context.store.tables.sessions import SessionRow
+from magic_context.transcript.message import Json
+
+# The provider's figures where it reported them, and ours otherwise.
+_SIZE = "COALESCE(NULLIF(input + cache_read + cache_write, 0), size)"
+_REWRITTEN = "IIF(input + cache_read + cache_write > 0, input + cache_write, rewritten)"
+_SESSIONS = """SELECT id, host, key, project, directory, title, subagent, created, updated,
+    (SELECT COALESCE(MAX(ordinal), 0) FROM message WHERE session_id = session.id) AS messages FROM session"""
+
+
+class Request(Struct):
+    number: int  # counts from 1 within the session
+    time: float
+    head: int
+    view: int
+    model: str
+    window: int
+    size: int
+    rewritten: int
+    unmanaged: int
+    cost: float
+    dollars: float
+    cause: str | None
+    price: float
+    reported: int  # 1 if the sizes are the provider's
+
+
+class Period(Struct):
+    start: float
+    requests: int
+    cost: float
+    baseline: float
+    side_cost: float
+
+
+def _rows(statement: str, *values: Any) -> list[Json]:
+    cursor = db.execute_sql(statement, values)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor]
+
+
+def _count(statement: str, *values: Any) -> int:
+    return int(db.execute_sql(statement, values).fetchone()[0])
+
+
+def projects() -> list[Json]:
+    return _rows(
+        """SELECT id, root, (SELECT COUNT(*) FROM session WHERE project = project.id) AS sessions,
+             (SELECT MAX(updated) FROM session WHERE project = project.id) AS updated
+           FROM project ORDER BY updated DESC, root"""
+    )
+
+
+def sessions(project: str, query: str, limit: int, offset: int) -> Json:
+    where = "WHERE ?1 IN ('', project) AND instr(lower(title), lower(?2))"
+    page = _rows(f"{_SESSIONS} {where} ORDER BY updated DESC LIMIT ?3 OFFSET ?4", project, query, limit, offset)
+    return {
+        "total": _count(f"SELECT COUNT(*) FROM session {where}", project, query),
+        "sessions": [row | {"totals": ledger.totals(row["id"])} for row in page],
+    }
+
+
+def session(number: int) -> Json:
+    found = _rows(f"{_SESSIONS} WHERE id = ?", number)
+    if not found:
+        raise UserError(f"There is no session {number}. It may have been forgotten.")
+    compartments = _count("SELECT COUNT(*) FROM compartment WHERE session_id = ?", number)
+    scale = msgspec.json.decode(SessionRow.get_by_id(number).meter, type=Meter).scale or 1
+    return found[0] | {"totals": ledger.totals(number), "compartments": compartments, "scale": scale}
+
+
+def requests(session: int, limit: int, offset: int) -> list[Request]:
+    rows = db.execute_sql(
+        f"""SELECT time, head, view, model, window, {_SIZE}, {_REWRITTEN}, unmanaged, cost, dollars, cause, price,
+              COALESCE(input + cache_read + cache_write, 0) > 0
+            FROM request WHERE session_id = ? ORDER BY id LIMIT ? OFFSET ?""",
+        (session, limit, offset),
+    )
+    return [Request(number, *row) for number, row in enumerate(rows, offset + 1)]
+
+
+def compartments(session: int, limit: int, offset: int) -> list[Json]:
+    statement = """SELECT start, "end", title, summary, created FROM compartment
+                   WHERE session_id = ? ORDER BY "end" DESC LIMIT ? OFFSET ?"""
+    return _rows(statement, session, limit, offset)
+
+
+def messages(session: int, start: int, end: int) -> list[Json]:
+    return [{"ordinal": entry.ordinal, "message": entry.message} for entry in originals.between(session, start, end)]
+
+
+def periods(edges: Sequence[float]) -> list[Period]:
+    ours = "SELECT COUNT(*), TOTAL(cost), TOTAL(baseline) FROM request WHERE time >= ? AND time < ?"
+    side = f"""SELECT TOTAL(input + {ledger.SIDE_OUTPUT_PRICE} * output) FROM side_call
+               WHERE time >= ? AND time < ? AND session IS NOT NULL"""
+    return [
+        Period(span[0], *db.execute_sql(ours, span).fetchone(), *db.execute_sql(side, span).fetchone())
+        for span in itertools.pairwise(edges)
+    ]

@@ -53,8 +53,10 @@ def unembedded(texts: Iterable[str]) -> list[str]:
     return [text for text in dict.fromkeys(texts) if text.strip() and vectors.digest(text) not in known]
 
 
-def outdated(texts: Iterable[str]) -> list[bytes]:
-    return list(_digests().difference(map(vectors.digest, texts)))[:_DELETED]
+def outdated() -> list[bytes]:
+    """Digests of texts that are no longer on file."""
+    known = _digests()
+    return list(known.difference(map(vectors.digest, documents.texts())))[:_DELETED] if known else []
 
 
 def delete_documents(digests: list[bytes]) -> None:
@@ -88,8 +90,8 @@ def progress(model_prefix: str) -> tuple[int, int]:
     return VectorRow.select().count(), db.execute_sql(sql).fetchone()[0]
 
 
-def anything(model_prefix: str) -> bool:
+def anything(model_prefix: str, memory: bool) -> bool:
     """Whether there is a reason to load the model."""
-    texts = documents.texts()
+    texts = documents.texts() if memory else []
     stale = not index.state().model.startswith(model_prefix)
     return bool((texts if stale else unembedded(texts)) or progress(model_prefix)[1])

@@ -46,7 +46,7 @@ class Embeddings(Service):
         self._due, self._settled = asyncio.Event(), asyncio.Event()  # there may be work; a load has ended either way
         self._wanted = False  # by a search, so load the model even if there is nothing to embed
         self._busy = False
-        self._documents_seen = -1
+        self._documents_seen = self._pruned = -1  # versions of the topic "memory"
 
     @property
     def _settings(self) -> Embedding:
@@ -70,10 +70,9 @@ class Embeddings(Service):
         if not (self._model and self._model.settings == settings):
             self._wanted = True
             self.wake()
-            if self._failed_under != settings:  # a model that has failed is retried, but not waited for
-                self._settled.clear()
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._settled.wait(), PATIENCE)
+            self._settled.clear()
+            with contextlib.suppress(TimeoutError):  # a model that has failed is retried, but hardly waited for
+                await asyncio.wait_for(self._settled.wait(), PATIENCE / (10 if self._failed_under == settings else 1))
         if (model := self._model) and model.settings == settings:
             try:
                 async with asyncio.timeout(PATIENCE):
@@ -126,18 +125,23 @@ class Embeddings(Service):
                 await asyncio.wait_for(self._due.wait(), retry)
 
     async def _work(self, settings: Embedding) -> None:
+        store = self.daemon.store
+        if self._pruned != (version := self.daemon.versions["memory"]):
+            while outdated := await store.read(backlog.outdated):
+                await store.write(backlog.delete_documents, outdated)
+            self._pruned = version
         if embedders.provider(settings) == "off":
             self._model, self._failure, self._failed_under = None, "", None
             return
-        store = self.daemon.store
+        memory = self.daemon.config.get().memory.enabled  # if not, notes are embedded when a search meets them
         while self._settings == settings:
             model = self._model if self._model and self._model.settings == settings else None
             if not model:
-                if not (self._wanted or await store.read(backlog.anything, _key(settings))):
+                if not (self._wanted or await store.read(backlog.anything, _key(settings), memory)):
                     return
                 model = await self._load(settings)
             self._busy = True
-            if self._documents_seen != (version := self.daemon.versions["memory"]):
+            if memory and self._documents_seen != (version := self.daemon.versions["memory"]):
                 await self._follow_documents(model)
                 self._documents_seen = version
             batch = await store.read(backlog.next_passages, model.embedder.remote)
@@ -162,10 +166,7 @@ class Embeddings(Service):
 
     async def _follow_documents(self, model: _Model) -> None:
         store = self.daemon.store
-        texts = await store.read(documents.texts)
-        if outdated := await store.read(backlog.outdated, texts):
-            await store.write(backlog.delete_documents, outdated)
-        missing = await store.read(backlog.unembedded, texts)
+        missing = await store.read(lambda: backlog.unembedded(documents.texts()))
         for at in range(0, len(missing), backlog.BATCH):
             await self._embed_documents(model, missing[at : at + backlog.BATCH])
 

@@ -17,7 +17,7 @@ Voice = Literal["user", "assistant", "call", "result", "record"]  # a record is 
 SIZE = 1200  # characters; about what a small embedding model reads
 _OVERLAP = 80  # so that a phrase is whole in at least one passage
 # Their results repeat what is stored elsewhere, and their arguments repeat the query. Hosts may add a prefix.
-_RECALL_TOOL = re.compile(r"(?:ctx_(?:search|expand|reduce|memory|note)|get_context)$")
+_RECALL_TOOL = re.compile(r"(?:ctx_(?:search|expand|reduce|memory|note)|get_context|(?<![a-z])remember)$")
 _LABEL = re.compile(r"\s*(?:\[[^\]\n]{1,40}\]\s*)?([^\s:][^:\n]{0,30}):\s")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _SPECIFIC = re.compile(r"""[a-z] ?[A-Z][a-z]|[\d"“`/_]""")
@@ -29,6 +29,7 @@ class Passage(NamedTuple):
     voice: Voice
     text: str
     tool: str = ""
+    call_id: str = ""
     start: int = 0  # where it begins in its part
 
 
@@ -58,11 +59,13 @@ def profile(passage: Passage) -> Profile:
 
 
 def _flatten(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _flatten(item)
-    elif value is not None:
-        yield str(value)
+    pending = [value]  # no recursion: one absurdly nested call must not stop the index for good
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict | list):
+            pending += reversed(item.values() if isinstance(item, dict) else item)
+        elif item is not None:
+            yield str(item)
 
 
 def _call_text(call: Part) -> str:
@@ -83,8 +86,13 @@ def readable(body: str) -> list[Passage]:
         elif part.kind == "call" and not _RECALL_TOOL.search(part.tool):
             found.append(Passage("call", _call_text(part), part.tool))
         elif part.kind == "result" and not _RECALL_TOOL.search(part.tool):
-            found.append(Passage("result", part.text, part.tool))
+            found.append(Passage("result", part.text, part.tool, part.call_id))
     return [part for part in found if part.text.strip()]
+
+
+def recall_calls(body: str) -> set[str]:
+    """The ids of a stored message's calls to our own recall tools."""
+    return {part.call_id for part in _message.decode(body).parts if _RECALL_TOOL.search(part.tool)}
 
 
 def _boundary(text: str, low: int, high: int) -> int:

@@ -83,6 +83,8 @@ async def test_tool_calls_and_their_output_are_found_but_not_echoes_or_summaries
         result("zebra table is locked"),
         Message("assistant", (Part("call", '{"query": "zebra"}', "2", "ctx_search"),)),
         result("ordinal 2: zebra table is locked", "mcp__magic-context__ctx_search"),
+        Message("assistant", (Part("call", '{"query": "zebra"}', "3", "get_context"),)),
+        Message("tool", (Part("result", "zebra table is locked, from a host that names no tool", "3"),)),
         Message("summary", (Part("text", "We spoke of a zebra."),)),
     )
     assert {(hit.ordinal, hit.detail) for hit in await history.hits("zebra")} == {(1, "tool bash"), (2, "tool bash")}

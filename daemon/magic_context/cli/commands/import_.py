@@ -1,13 +1,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from magic_context.cli.screen import plural
 from magic_context.errors import UserError
-
-if TYPE_CHECKING:
-    from magic_context.adapter import Adapter
 
 _SUFFIXES = (".jsonl", ".json", ".db", ".sqlite", ".sqlite3")  # of the files that are looked at in a folder
 _LISTED = 5
@@ -19,30 +16,6 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
             yield from sorted(file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and file.is_file())
         else:
             yield path
-
-
-def _host(path: Path, adapters: Sequence["Adapter"]) -> str | None:
-    return next((each.name for each in adapters if path.is_file() and each.reader.recognises(path)), None)
-
-
-def _unrecognised(path: Path, adapters: Sequence["Adapter"]) -> str:
-    from magic_context import textfile
-
-    if not path.is_file():
-        return f"{path} is not a plain file. Save the session to one and name that."
-    damage: list[str] = []
-    try:
-        empty = next(iter(textfile.json_lines(path, damage)), None) is None
-    except UserError as error:
-        return str(error)
-    cause = (
-        damage[0].replace("skipped, ", "") if damage else f"{path}: it is empty" if empty else f"{path}: unknown format"
-    )
-    return f"{cause.rstrip('.')}. Name a session file of {', '.join(each.title for each in adapters)}."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 @click.command()
@@ -77,12 +50,13 @@ def _import_sessions(paths: Sequence[Path], project: str | None) -> None:
     from rich.progress import MofNCompleteColumn, Progress
 
     from magic_context import adapter
+    from magic_context.cli.session_files import host_of, unrecognised
     from magic_context.rpc.client import Refused, call
 
     adapters = adapter.installed()
-    files: dict[Path, str | None] = dict.fromkeys(_files(paths))
+    files: dict[Path, adapter.Adapter | None] = dict.fromkeys(_files(paths))
     if not paths:
-        files = {path: each.name for each in adapters for path in each.reader.find()}
+        files = {path: each for each in adapters for path in each.reader.find()}
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     sessions = messages = failed = 0
     directories: dict[str, None] = {}
@@ -91,13 +65,13 @@ def _import_sessions(paths: Sequence[Path], project: str | None) -> None:
         for number, path in enumerate(progress.track(files, description="Importing"), 1):
             if not console.is_terminal and (number == 1 or number % 100 == 0):
                 console.print(f"Importing file {number:,} of {len(files):,}")
-            if not (host := files[path] or _host(path, adapters)):
+            if not (host := files[path] or host_of(path, adapters)):
                 if path in paths or path.suffix == ".jsonl":
-                    console.print(f"Skipped {_unrecognised(path, adapters)}")
+                    console.print(f"Skipped {unrecognised(path, adapters)}")
                 failed += path in paths
                 continue
             try:
-                done = call("search.import", {"path": str(path.absolute()), "host": host, "directory": project})
+                done = call("search.import", {"path": str(path.absolute()), "host": host.name, "directory": project})
             except Refused as error:
                 console.print(f"Skipped {error}" if str(path.absolute()) in str(error) else f"Skipped {path}: {error}")
                 failed += 1
@@ -109,11 +83,11 @@ def _import_sessions(paths: Sequence[Path], project: str | None) -> None:
             sessions, messages = sessions + done["sessions"], messages + done["messages"]
             directories |= dict.fromkeys(done["directories"])
     if sessions:
-        click.echo(f"Imported {_count(messages, 'new message')} from {_count(sessions, 'session')}.")
+        click.echo(f"Imported {plural(messages, 'new message')} from {plural(sessions, 'session')}.")
         more = f" and {len(directories) - _LISTED:,} more" if len(directories) > _LISTED else ""
         click.echo(f"Run `magic-context search` in {', '.join(list(directories)[:_LISTED])}{more}.")
     if failed:
-        raise UserError(f"{_count(failed, 'file')} could not be imported; see above.")
+        raise UserError(f"{plural(failed, 'file')} could not be imported; see above.")
     if not sessions and paths:
         raise UserError(f"No session was imported from {', '.join(map(str, paths))}. Name a host's session files.")
     if not sessions:

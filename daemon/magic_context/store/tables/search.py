@@ -108,7 +108,7 @@ SQL = (
         FROM (
             SELECT copy.id, copy.session_id, copy.ordinal FROM message copy
             JOIN session ON session.id = copy.session_id
-            JOIN passage own ON own.message_id = old.id AND own.piece = 0
+            JOIN passage own ON own.message_id = old.id
             JOIN shelf ON shelf.id = own.id >> {SHELF_BITS} AND shelf.project = session.project
             WHERE copy.chain = old.chain AND copy.inherited AND copy.session_id != old.session_id
             ORDER BY copy.id LIMIT 1

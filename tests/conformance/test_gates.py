@@ -46,7 +46,7 @@ def test_switches_change_the_tool_list_only_when_the_host_restarts(host, sandbox
 
 
 @on_hosts("deny")
-def test_denying_ctx_reduce_hides_tags_and_reminders(host):
+def test_denying_the_drop_tool_hides_tags_and_reminders(host):
     host.denied = ("ctx_reduce",)
     host.start()
     requests = host.turn("Look at the logs.", *(Output(host, f"log{n}", 24_000).call for n in range(7)))
@@ -74,5 +74,4 @@ def test_opting_out_leaves_the_host_as_it_was_and_stores_nothing(host, sandbox):
 
     del host.env["MAGIC_CONTEXT_DISABLE"]
     sandbox.configure(exclude_projects=[str(host.project)])
-    sandbox.kill_daemon()
     check_untouched("excluded")

@@ -1,9 +1,9 @@
 import itertools
-import re
 
 import pytest
 
 from tests.conformance.support import Output, on_hosts, rebuilds
+from tests.rig import anthropic, openai
 from tests.rig.request import Refusal
 from tests.rig.sandbox import wait_for
 from tests.rig.script import SUMMARY, call
@@ -29,7 +29,7 @@ def test_a_session_three_times_the_window_never_overflows_or_waits(host, model, 
         return SUMMARY
 
     sandbox.configure(todowrite={"enabled": True})
-    sandbox.kill_daemon()
+    logged = sandbox.log().count("rebuild session=")  # by the sample session of setup
     model.side = answer_only_after_the_agent_has_moved_on
     host.start()
     if "todo" in host.can:
@@ -42,7 +42,7 @@ def test_a_session_three_times_the_window_never_overflows_or_waits(host, model, 
     requests = list(model.requests)
     changes = rebuilds(requests)
     assert 2 <= len(changes) <= len(requests) / 3, changes
-    assert len(changes) <= len(re.findall(r"\brebuil", sandbox.log())), f"a rebuild has no cause on record: {changes}"
+    assert len(changes) <= sandbox.log().count("rebuild session=") - logged, f"one has no cause on record: {changes}"
     for earlier, later in itertools.pairwise(requests):
         assert not later.extends(earlier) or later.usage.read >= 0.9 * earlier.tokens, "the cache was not used"
     assert "never touch the vendor folder" in requests[-1].text
@@ -63,17 +63,16 @@ def test_a_session_three_times_the_window_never_overflows_or_waits(host, model, 
 
 @on_hosts(openai=True)
 def test_an_overflow_is_mended_without_the_user_and_the_limit_is_remembered(host, model):
-    host.start()
-    first = outputs(host, "first", model.window / 4)
-    last = host.turn("Read the logs.", *(output.call for output in first))[-1]
+    def reveal_a_lower_limit(request):
+        model.limits[request.model] = limit = request.tokens - 3000
+        return (openai if host.wire == "openai" else anthropic).overflow(request.tokens, limit)
 
-    model.limits[last.model] = last.tokens + 2000  # far below what the host was told
-    host.turn("Read more logs.", *(output.call for output in outputs(host, "more", model.window / 2)))
-    assert take_refusals(model) in ([], ["overflow"])
-    model.limits[last.model] = model.requests[-1].tokens - 1000
-    host.turn("Sum it up.")
-    assert take_refusals(model) == ["overflow"]
-    assert "Sum it up." in model.requests[-1].text
+    host.start()
+    host.turn("Read the logs.", *(output.call for output in outputs(host, "first", model.window / 4)))
+    refused, retried = host.turn("Sum them up.", reveal_a_lower_limit)
+    assert retried.tokens < refused.tokens
+    assert "Sum them up." in retried.text
+    host.turn("Read more logs.", *(output.call for output in outputs(host, "more", model.window / 3)))
 
 
 @on_hosts("switch_model")

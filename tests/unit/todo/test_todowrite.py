@@ -31,7 +31,7 @@ async def test_its_definition_is_small(connect):
         ('[{"content": "a"}]', "1 of 1 open"),
         ([], "cleared"),
         ([{"content": "a"}, {"content": " "}], "Todo 2 has no content"),
-        ([{"content": "a", "status": "later"}], "pending, in_progress, completed, cancelled"),
+        ([{"content": "a", "status": "later"}], "'later' is not a valid choice"),
     ],
 )
 async def test_replies(connect, todos, reply):

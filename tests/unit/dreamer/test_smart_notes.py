@@ -84,6 +84,9 @@ async def test_what_cannot_be_checked_is_reported_back(host, model, condition, c
         {"type": "git_commit", "branch": "--output=ran"},
         {"type": "date", "after": "2022-01-01"},
         {"type": "all", "of": []},
+        '{"type": "all", "of": [\n{"type": "file", "path": "out.txt", "state": "missing"},\n{"type": "fi',
+        [OUT | {"state": "missing"}, OUT],
+        '{"type":"json","version":8.3.1"}\n{"type":"json","state":"existing","changed":true}',  # from SmolLM2-135M
         '{"type": "any", "of": [{"type": "file", "path": "out.txt", "state": "missing"}, {"type": "fi',
     ],
 )

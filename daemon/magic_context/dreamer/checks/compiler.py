@@ -78,10 +78,11 @@ def _invented(check: language.Single, condition: str) -> str | None:
 
 
 def read(reply: str, condition: str, since: float) -> language.Check:
-    found = next(worker.objects(reply), None)
-    if found is None:
-        raise UserError("That held no complete JSON object.")
-    check = language.parse(found if "type" in found else found.get("check", found))
+    found = list(worker.objects(reply))
+    # One part of a combination, taken for the whole, would wake the note early.
+    if not found or any(other != found[0] for other in found) or ('"of"' in reply and "of" not in found[0]):
+        raise UserError("That was not one complete JSON object.")
+    check = language.parse(found[0])
     for part in language.parts(check):
         if invented := _invented(part, condition):
             raise UserError(f"The condition does not speak of {invented}.")

@@ -12,6 +12,8 @@ from typing import Any
 from magic_context.errors import UserError
 from magic_context.transcript.text import clean
 
+JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_TRAILING_COMMA = re.compile(rf"{JSON_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _MAX_WARNINGS = 20
 _MARKS = (  # UTF-32's little-endian mark starts with UTF-16's, so it comes first
@@ -80,6 +82,17 @@ def parse_json(text: str) -> Any:
     return value
 
 
+def blank_trailing_commas(text: str) -> str:
+    return _TRAILING_COMMA.sub(lambda match: " " if match[1] else match[0], text)
+
+
+def _parse_line(text: str) -> Any:
+    try:
+        return parse_json(text)
+    except json.JSONDecodeError:
+        return parse_json(blank_trailing_commas(text.removesuffix(",")))
+
+
 def json_lines(path: Path, warnings: list[str] | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object of a JSON Lines file with its line number, read lazily. Other lines are named in `warnings`."""
     warnings = [] if warnings is None else warnings
@@ -89,7 +102,7 @@ def json_lines(path: Path, warnings: list[str] | None = None) -> Iterator[tuple[
         if not (text := line.strip("\ufeff\0 \t\r\n")):
             continue
         try:
-            value = parse_json(text)
+            value = _parse_line(text)
         except ValueError as error:
             reason = error.msg if isinstance(error, json.JSONDecodeError) else error
             cause = f"not JSON ({reason})" if line.endswith("\n") else "the last line is incomplete"

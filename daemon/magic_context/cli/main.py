@@ -1,7 +1,9 @@
 """The `magic-context` command."""
 
 import importlib
+import io
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -50,6 +52,8 @@ class _Commands(click.Group):
                     formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # an ASCII locale must not turn a tick mark into a crash
         try:
             return super().invoke(ctx)
         except UserError as error:

@@ -15,14 +15,13 @@ from magic_context.errors import UserError
 
 Keys = Sequence[str | int]  # a path into a document; numbers index arrays
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z))")
-_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])")
+_COMMENT = re.compile(rf"{textfile.JSON_STRING}|(//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z))")
 _GAP = re.compile(r"[\s,:]*")
 _HINTS = {
     "'": "use double quotes",
     "“": "use straight double quotes",
     "”": "use straight double quotes",
+    "`": "remove the Markdown fence",
     "#": "comments start with //",
     "/": "a comment is not closed",
     "\\": "write a backslash as \\\\",
@@ -45,7 +44,7 @@ def _spaces(match: re.Match[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    return _TRAILING_COMMA.sub(_spaces, _COMMENT.sub(_spaces, text))
+    return textfile.blank_trailing_commas(_COMMENT.sub(_spaces, text))
 
 
 def parse(text: str, where: object = "the file") -> Any:

@@ -64,7 +64,7 @@ def parse(text: str, path: Path, *, user: bool, last_good: Mapping[Name, Any]) -
             report("warning", place, unknown(name))
         elif not user and not key.has("project"):
             report("warning", place, f"{dotted} is ignored: only your own config file may set it.")
-        else:
+        elif value is not None:  # null stands for the default
             try:
                 layer.values[name] = _checked(key, _expand(value, path.parent) if user else value)
             except UserError as error:

@@ -1,6 +1,7 @@
 """The daemon's Python client: `call` for one blocking request, `Connection` for a lasting two-way link."""
 
 import json
+import socket
 from typing import TYPE_CHECKING, Any
 
 from magic_context.errors import UserError
@@ -25,22 +26,32 @@ class Refused(UserError):
 
 def call(method: str, params: dict[str, Any] | None = None, *, timeout: float | None = None) -> Any:
     """Call one method on a connection of its own, starting the daemon if need be. Raises Refused or Unreachable."""
-    with launch.reach() as connection, connection.makefile("rb") as stream:
-        connection.settimeout(timeout)
-        try:
-            connection.sendall(frames.encode({"id": 1, "method": method, "params": params or {}}))
-            while True:
-                headers = b"".join(iter(lambda: stream.readline().removeprefix(b"\r\n"), b""))
-                message = json.loads(stream.read(frames.length(headers)))
-                if "method" not in message:
-                    break
-        except TimeoutError:
-            raise Unreachable(f"The daemon did not answer within {timeout:g} s. See `magic-context logs`.") from None
-        except (OSError, ValueError, frames.BadFrame):
-            raise Unreachable(GONE) from None
-    if "error" in message:
-        raise Refused(message["error"])
-    return message["result"]
+    request = frames.encode({"id": 1, "method": method, "params": params or {}})
+    for _ in range(2):
+        with launch.reach() as connection:
+            connection.settimeout(timeout)
+            try:
+                reply = _exchange(connection, request)
+            except (ConnectionResetError, BrokenPipeError):
+                continue  # the daemon was just leaving and never read the request, so it is safe to repeat
+            except TimeoutError:
+                raise Unreachable(f"The daemon did not answer in {timeout:g} s. See `magic-context logs`.") from None
+            except (OSError, ValueError, frames.BadFrame):
+                break
+        if "error" in reply:
+            raise Refused(reply["error"])
+        return reply["result"]
+    raise Unreachable(GONE)
+
+
+def _exchange(connection: socket.socket, request: bytes) -> dict[str, Any]:
+    connection.sendall(request)
+    with connection.makefile("rb") as stream:
+        while True:
+            headers = b"".join(iter(lambda: stream.readline().removeprefix(b"\r\n"), b""))
+            message: dict[str, Any] = json.loads(stream.read(frames.length(headers)))
+            if "method" not in message:
+                return message
 
 
 def __getattr__(name: str) -> Any:

@@ -43,7 +43,7 @@ BRANCH = ["one é", "tried it", "injected", "half \ufffd"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\n\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", ",\n\n"])
 def test_the_current_branch_is_read_from_its_start(tmp_path, encoding, ending):
     path = tmp_path / "a é.jsonl"
     path.write_bytes((lines(*TREE).replace("\n", ending) + '{"type":"mess').encode(encoding))

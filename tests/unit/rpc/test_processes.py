@@ -58,7 +58,7 @@ async def test_a_connection_outlives_a_killed_daemon_and_an_outdated_one(project
     async with Connection({"directory": str(project), "name": "editor"}) as host:
         killed = (await host.call("status"))["pid"]
         os.kill(killed, signal.SIGKILL)
-        wait_for(lambda: not alive(killed), "the daemon to die")
+        wait_for(lambda: not launch.find(), "the daemon to die")
         write(paths.config_file(), {"memory": {"enabled": False}})
         outdated = call("status")["pid"]  # past the stale socket
         launch.build_file().write_text("0.0.9 1")

@@ -14,7 +14,7 @@ _COLOURS = {"WARNING": "yellow", "ERROR": "red"}
 @click.option("--session", metavar="ID", help="Only this session's lines: our number for it, or the host's id.")
 @click.option("--lines", "-n", type=click.IntRange(0), default=200, show_default=True, help="How many; 0 for all.")
 def command(follow: bool, session: str | None, lines: int) -> None:
-    """Show the daemon's log: rebuilds, summaries, config changes and errors."""
+    """Show the log of rebuilds, summaries and errors."""
     from magic_context import logs
 
     wanted = _pattern(session)

@@ -27,8 +27,7 @@ def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     screen.say((f"Magic Context {__version__}", "bold"))
     planned, errors = changes.gather(chosen, lambda host: host.installer.install(paths.command()))
     chosen = [host for host in chosen if host.name in planned]
-    for host in chosen:
-        _show_host(host, planned[host.name])
+    remedies = [remedy for host in chosen for remedy in _show_host(host, planned[host.name])]
     if not chosen and not errors:
         screen.heading("Hosts")
         screen.finding("note", f"None found. We work with {', '.join(each.title for each in adapter.installed())}.")
@@ -53,12 +52,13 @@ def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
             screen.say("No host was changed, because there is no terminal to ask on.", mark="warning")
         _offer_import(yes)
         demo.show()
-        _show_next(chosen, accepted)
+        _show_next(chosen, accepted, remedies)
     if errors:
         raise UserError("\n".join(errors))
 
 
-def _show_host(host: "Adapter", planned: "list[Change]") -> None:
+def _show_host(host: "Adapter", planned: "list[Change]") -> list[str]:
+    """Returns what the user must do about the host's other plugins."""
     from magic_context.cli import changes
     from magic_context.wiring import Conflict
 
@@ -67,9 +67,10 @@ def _show_host(host: "Adapter", planned: "list[Change]") -> None:
         changes.show(change)
     if not planned:
         screen.finding("ok", "Up to date.")
-    for found in host.installer.check(paths.command()):
-        if isinstance(found, Conflict):
-            screen.finding(found.level, found.text, found.remedy)
+    conflicts = [found for found in host.installer.check(paths.command()) if isinstance(found, Conflict)]
+    for found in conflicts:
+        screen.finding(found.level, found.text, found.remedy)
+    return [f"Remove the other plugin named above before you restart {host.title}."] if conflicts else []
 
 
 def _own_files() -> "list[Change]":
@@ -109,7 +110,7 @@ def _offer_import(yes: bool) -> None:
         screen.say(*screen.prose("To do that: `magic-context import --from cortexkit`"), indent=4)
 
 
-def _show_next(hosts: "list[Adapter]", accepted: bool) -> None:
+def _show_next(hosts: "list[Adapter]", accepted: bool, remedies: list[str]) -> None:
     import shutil
     import sysconfig
 
@@ -125,5 +126,7 @@ def _show_next(hosts: "list[Adapter]", accepted: bool) -> None:
             f"The command is in {sysconfig.get_path('scripts')}, which is not on your PATH. Hosts do not need it."
         )
     screen.heading("Next")
+    for remedy in remedies:
+        screen.finding("warning", remedy)
     for step in steps:
         screen.finding("note", step)

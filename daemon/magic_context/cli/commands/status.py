@@ -10,7 +10,7 @@ from magic_context.rpc import client, launch
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print it all as JSON. `pid` is null when no daemon runs.")
 def command(as_json: bool) -> None:
-    """Show the daemon, its hosts, what it has saved, and its use of the disk.
+    """Show the daemon, its hosts, the savings and the disk use.
 
     This does not start the daemon.
     """

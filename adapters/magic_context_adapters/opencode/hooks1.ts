@@ -4,7 +4,7 @@ import { guidanceFor } from "../shim/client.ts";
 import { applyPatches } from "../shim/patches.ts";
 import { aside, Catalog, dataOf, permitted, sideApi1 } from "./api1.ts";
 import { extendSchema, Link, type Session, usageOf } from "./link.ts";
-import { aroundHead, keyOf1, markNear, overwrite, slim } from "./messages1.ts";
+import { aroundHead, keyOf1, overwrite, placeMark1, slim } from "./messages1.ts";
 import { isSideCall, SIDE_AGENT, SideCalls } from "./side.ts";
 import { readSignal, signalEvent } from "./signals.ts";
 
@@ -40,7 +40,6 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
   const uncut = new Map<string, string>();
   const schemas = new Map<string, Json>();
   let systemMarks = 1;
-  let recording: Promise<unknown> = side.sweep().catch(() => {});
 
   const stored = (id: string, limit?: number) => dataOf(client.session.messages({ path: { id }, query: { limit } }));
   const showStatus = (session: string, status: string) =>
@@ -55,6 +54,7 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
 
   async function prepare(session: Session, info: Json, messages: Json[]): Promise<Json[]> {
     const { conversation } = session;
+    await session.finishing;
     const reply = replyIn(messages, session);
     if (reply && !reply.error) await conversation.ask("session.report", { usage: usageOf(reply.tokens) });
 
@@ -82,7 +82,7 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
       toast(plan.refuse, "error");
       throw new Error(plan.refuse);
     }
-    return markNear(applyPatches(messages, plan.patches), plan.marks);
+    return placeMark1(applyPatches(messages, plan.patches), plan);
   }
 
   /** The host summarises what the model has in view, which fits, and not everything that was ever said. */
@@ -215,9 +215,8 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
       const asked = readSignal(event);
       if (asked && asked.status === undefined) await showStatus(asked.session, await link.status(asked.session));
       if (event.type === "session.deleted" && !isSideCall(info)) await link.delete(info.id);
-      if (event.type === "session.idle" && session)
-        recording = recording.then(() => finishRun(session)).catch(() => {});
+      if (event.type === "session.idle" && session) link.finish(session, () => finishRun(session));
     },
-    dispose: () => link.close(recording),
+    dispose: () => link.close(),
   };
 }

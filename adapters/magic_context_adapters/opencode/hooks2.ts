@@ -31,7 +31,6 @@ export async function hooks2(ctx: Json): Promise<(() => Promise<void>) | undefin
 
   const { tools, commands, extend = {} } = link.welcome;
   const mended = new Set<string>();
-  let recording: Promise<unknown> = side.sweep().catch(() => {});
 
   await ctx.tool.transform((editor: Json) => {
     for (const { name, description } of tools) {
@@ -75,9 +74,9 @@ export async function hooks2(ctx: Json): Promise<(() => Promise<void>) | undefin
   /** Tells the daemon how its last request went. The host's own event for that comes too late for the next one. */
   async function reportUsage(session: Session): Promise<Json> {
     const { sent } = session;
-    session.sent = undefined;
     const reply = sent && (await lastReply(ctx, session.id));
     if (!reply?.tokens || reply.error || sent?.some(({ id }) => id === reply.id)) return;
+    session.sent = undefined;
     await session.conversation.ask("session.report", { usage: usageOf(reply.tokens) });
     return reply;
   }
@@ -96,7 +95,7 @@ export async function hooks2(ctx: Json): Promise<(() => Promise<void>) | undefin
       return;
     }
     const session = await dress(request);
-    await recording;
+    await session.finishing;
     await reportUsage(session);
     const { conversation } = session;
     const { messages, options } = request;
@@ -169,13 +168,13 @@ export async function hooks2(ctx: Json): Promise<(() => Promise<void>) | undefin
       const session = link.find(data?.sessionID);
       if (type === "session.deleted") void link.delete(data.sessionID);
       if (session && ["session.execution.succeeded", "session.execution.failed"].includes(type)) {
-        recording = recording.then(() => finishRun(session, data.error)).catch(() => {});
+        link.finish(session, () => finishRun(session, data.error));
       }
     }
   })().catch(() => {});
 
   return () => {
     listening.abort();
-    return link.close(recording);
+    return link.close();
   };
 }

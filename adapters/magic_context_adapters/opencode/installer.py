@@ -138,13 +138,14 @@ def _list_interface(receipt: Json) -> list[Change]:
 def _unlist_interface(receipt: Json) -> list[Change]:
     undo = receipt.get("tui", {"section": True, "file": True})
     changes = []
-    for path in (config_dir() / "tui.jsonc", config_dir() / "tui.json"):
-        if _INTERFACE not in (wiring.existing(path) or ""):
+    # Version 2 copies tui.json to cli.json when it first starts, and complains of an entry whose file has gone.
+    for name, key in (("tui.jsonc", "plugin"), ("tui.json", "plugin"), ("cli.json", "plugins")):
+        if _INTERFACE not in (wiring.existing(path := config_dir() / name) or ""):
             continue
         text, document = _read(path)
-        if f"./{_INTERFACE}" in (plugins := document.get("plugin") or []):
+        if f"./{_INTERFACE}" in (plugins := document.get(key) or []):
             ours_alone = not undo["section"] and len(plugins) == 1
-            text = jsonc.remove(text, ("plugin",) if ours_alone else ("plugin", plugins.index(f"./{_INTERFACE}")))
+            text = jsonc.remove(text, (key,) if ours_alone else (key, plugins.index(f"./{_INTERFACE}")))
             changes.append(Change(path, _unless_empty(text, undo), "take the status line out"))
     return changes
 

@@ -2,7 +2,7 @@
 // @ts-expect-error: only the host can resolve this
 import { createElement, effect, insert, setProp } from "@opentui/solid";
 // @ts-expect-error: only the host can resolve this
-import { createEffect, createSignal } from "solid-js";
+import { createEffect, createSignal, on } from "solid-js";
 import type { Json } from "../shim/channel.ts";
 import { PLUGIN_RPC, readSignal, signalEvent } from "./signals.ts";
 
@@ -17,10 +17,7 @@ function statusLine(session: () => string | undefined, colour: () => Json, ask: 
   const line = createElement("text");
   setProp(line, "wrapMode", "none");
   effect(() => setProp(line, "fg", colour()));
-  createEffect(() => {
-    const id = session();
-    if (id) ask(id).catch(() => {});
-  });
+  createEffect(on(session, (id?: string) => id && ask(id).catch(() => {})));
   insert(line, () => statuses()[session() ?? ""] ?? "");
   return line;
 }

@@ -6,7 +6,7 @@ import type { SideCalls } from "./side.ts";
 const COMMAND_DEADLINE_MS = 1_800_000;
 const REMEMBERED_SESSIONS = 64;
 // Without the daemon there are no tools to offer, but requests are managed again as soon as it is back.
-const NO_WELCOME: Welcome = { enabled: true, switches: {}, tools: [], commands: [] };
+const NO_WELCOME: Welcome & { extend?: Json } = { enabled: true, switches: {}, tools: [], commands: [] };
 
 export interface Session {
   id: string;
@@ -15,6 +15,8 @@ export interface Session {
   /** The messages of a request that the daemon planned, until we have told it how the request went. */
   sent?: Json[];
   model?: string;
+  /** The storing of the last run's end. The next request waits for it, or the two would cross. */
+  finishing?: Promise<unknown>;
 }
 
 export interface HostSide {
@@ -41,13 +43,14 @@ export class Link {
   async open(): Promise<boolean> {
     if (disabled()) return false;
     this.welcome = await this.daemon.connect().catch(() => NO_WELCOME); // the first request tells the user
-    if (!this.welcome.enabled) this.daemon.close();
+    if (this.welcome.enabled) this.host.side.sweep().catch(() => {});
+    else this.daemon.close();
     return this.welcome.enabled;
   }
 
   /** Waits for the last reply to be stored, and for side calls to be cancelled and cleaned up. */
-  async close(recording: Promise<unknown>): Promise<void> {
-    await recording;
+  async close(): Promise<void> {
+    await Promise.all([...this.sessions.values()].map(({ finishing }) => finishing));
     this.daemon.close();
     await Promise.allSettled(this.working);
   }
@@ -72,6 +75,12 @@ export class Link {
 
   planned(session: Session, sent: Json[] | undefined, model: Json): void {
     Object.assign(session, { sent, model: `${model.provider}/${model.id}` });
+  }
+
+  finish(session: Session, work: () => Promise<void>): void {
+    session.finishing = Promise.resolve(session.finishing)
+      .then(work)
+      .catch(() => {});
   }
 
   async delete(id: string): Promise<void> {

@@ -1,6 +1,6 @@
 // OpenCode 1's list of messages, on its way to the daemon and back.
 import type { Json } from "../shim/channel.ts";
-import type { Mark } from "../shim/marks.ts";
+import type { Plan } from "../shim/client.ts";
 import { applyPatches } from "../shim/patches.ts";
 
 /** A message keeps its id while it grows, fails or is pruned. Synthetic parts come and go with plan mode. */
@@ -24,16 +24,18 @@ export function overwrite(messages: Json[], view: Json[]): void {
 }
 
 /**
- * The host leaves one cache breakpoint free. A mark on a tool part would use two, and one on a user's text is lost,
- * so it goes on the last thing that the assistant said before the wanted result.
+ * The host leaves one cache breakpoint free, and a plugin can put it only on an assistant's part. On a tool part it
+ * counts twice, and the provider package then drops the host's last one. That pays at a rebuild, which must find the
+ * cache at exactly that result. At other times the mark goes on the last text before it.
  */
-export function markNear(view: Json[], marks: Mark[]): Json[] {
+export function placeMark1(view: Json[], { marks, rebuild }: Plan): Json[] {
   const call = marks.find((mark) => mark.call)?.call;
   const wanted = call ? view.findIndex(({ parts }) => parts.some((part: Json) => part.callID === call)) : -1;
+  const suits = (part: Json) => (rebuild ? part.callID === call : part.type === "text" && part.text.trim());
   for (let index = wanted; index >= 0; index--) {
     const { info, parts } = view[index];
-    const at = parts.findLastIndex((part: Json) => part.type === "text" && part.text.trim());
-    if (info.role !== "assistant" || info.error || at < 0) continue;
+    const at = parts.findLastIndex(suits);
+    if (info.role !== "assistant" || at < 0) continue;
     const { metadata } = parts[at];
     const value = { ...metadata, anthropic: { ...metadata?.anthropic, cacheControl: { type: "ephemeral" } } };
     return applyPatches(view, [{ op: "set", path: [index, "parts", at, "metadata"], value }]);

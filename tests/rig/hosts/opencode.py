@@ -29,6 +29,7 @@ class OpenCode(Host):
     process = session = None
     model_id = "main"
     events_path: str
+    path_argument: str
 
     @property
     def config_file(self):
@@ -122,6 +123,12 @@ class OpenCode(Host):
         assert response.status < 300 or not check, f"{method} {path}: {response.status} {text[:500]}"
         return json.loads(text) if text else None
 
+    def read(self, path):
+        return call("read", **{self.path_argument: str(path)})
+
+    def edit(self, path, old, new):
+        return call("edit", **{self.path_argument: str(path)}, oldString=old, newString=new)
+
     def undo(self, prompts=1):
         self.revert(self.prompt_ids()[-prompts])
 
@@ -134,7 +141,7 @@ class OpenCode1(OpenCode):
     name = "opencode1"
     program = CACHE / "opencode1/node_modules/.bin/opencode"
     can = OpenCode.can | {"todo"}
-    events_path = "/event"
+    events_path, path_argument = "/event", "filePath"
 
     def prepare_home(self):
         super().prepare_home()
@@ -143,11 +150,8 @@ class OpenCode1(OpenCode):
         lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
         write(self.config_file.with_name("package-lock.json"), lock)
 
-    def new_session(self, **body):
-        self.session = self.api("POST", "/session", {"title": "A test"} | body)["id"]
-
-    def sessions(self):
-        return self.api("GET", "/session")
+    def new_session(self, titled=True):
+        self.session = self.api("POST", "/session", {"title": "A test"} if titled else {})["id"]
 
     def delete(self):
         self.api("DELETE", f"/session/{self.session}")
@@ -158,11 +162,12 @@ class OpenCode1(OpenCode):
     def _messages(self):
         return self.api("GET", f"/session/{self.session}/message")
 
+    def send(self, text, route="prompt_async", **body):
+        body |= {"model": self._model(), "parts": [{"type": "text", "text": text}]}
+        self.api("POST", f"/session/{self.session}/{route}", body, check=False)
+
     def prompt(self, text, **body):
-        parts = [{"type": "text", "text": text}]
-        self.api(
-            "POST", f"/session/{self.session}/message", {"model": self._model(), "parts": parts} | body, check=False
-        )
+        self.send(text, "message", **body)
 
     def settle(self):
         wait_for(lambda: self.session not in self.api("GET", "/session/status"), f"{self.name} to come to rest")
@@ -198,9 +203,6 @@ class OpenCode1(OpenCode):
     def shell(self, command):
         return call("bash", command=command)
 
-    def read(self, path):
-        return call("read", filePath=str(path))
-
     def subagent(self, task, agent="general"):
         return call("task", description="A test", prompt=task, subagent_type=agent)
 
@@ -211,7 +213,7 @@ class OpenCode1(OpenCode):
 class OpenCode2(OpenCode):
     name = "opencode2"
     program = CACHE / "opencode2/node_modules/.bin/opencode"
-    events_path = "/api/event"
+    events_path, path_argument = "/api/event", "path"
 
     def prepare_home(self):
         super().prepare_home()
@@ -222,12 +224,9 @@ class OpenCode2(OpenCode):
             bool(request.tools) and "<template>" not in json.dumps(request.body["messages"][-2:])
         )
 
-    def new_session(self, **body):
-        body = {"title": "A test", "location": {"directory": str(self.directory)}} | body
+    def new_session(self, titled=True):
+        body = {"location": {"directory": str(self.directory)}} | ({"title": "A test"} if titled else {})
         self.session = self.api("POST", "/api/session", body)["data"]["id"]
-
-    def sessions(self):
-        return self.api("GET", "/api/session")["data"]
 
     def delete(self):
         self.api("DELETE", f"/api/session/{self.session}")
@@ -235,8 +234,11 @@ class OpenCode2(OpenCode):
     def _post(self, action, **body):
         return self.api("POST", f"/api/session/{self.session}/{action}", body)
 
-    def prompt(self, text, **body):
-        self._post("prompt", text=text, **body)
+    def send(self, text):
+        self._post("prompt", text=text)
+
+    def prompt(self, text):
+        self.send(text)
         self.settle()
 
     def settle(self):
@@ -271,9 +273,6 @@ class OpenCode2(OpenCode):
 
     def shell(self, command):
         return call("shell", command=command)
-
-    def read(self, path):
-        return call("read", path=str(path))
 
     def subagent(self, task, agent="general"):
         return call("subagent", description="A test", prompt=task, agent=agent)

@@ -101,3 +101,10 @@ def test_doctor_names_other_plugins_that_rewrite_history(folder, project):
     assert "context-pruner.js" in loose
     assert "opencode-dcp" in listed
     assert "original Magic Context" in original
+
+
+def test_uninstall_takes_the_status_line_out_of_the_file_that_version_2_copied_it_to(folder):
+    carry_out(INSTALLER.install(COMMAND))
+    (folder / "cli.json").write_text('{"plugins": ["mine", "./plugins/magic-context-status/tui.ts"]}')
+    carry_out(INSTALLER.uninstall())
+    assert files(folder) == {"cli.json": '{"plugins": ["mine"]}'}

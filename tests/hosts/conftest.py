@@ -1,0 +1,1 @@
+from tests.conformance.conftest import host, model, sandbox  # noqa: F401

@@ -18,8 +18,8 @@ OPENCODE = Adapter(
     codecs={"v1": Codec1(), "v2": Codec2()},
     tools={
         "read": ToolUse("read", path=_FILE, span=("offset", "limit")),
-        "write": ToolUse("write", path=_FILE),
-        "edit": ToolUse("edit", path=_FILE, old=("oldString",)),
+        "write": ToolUse("write", path=_FILE, new=("content",)),
+        "edit": ToolUse("edit", path=_FILE, old=("oldString",), new=("newString",)),
         "apply_patch": _PATCH,
         "patch": _PATCH,
         "bash": _SHELL,

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from magic_context.transcript.edits import PartEdit, Patch
-from magic_context.transcript.message import Json, Message, Part, Role
+from magic_context.transcript.message import Json, Kind, Message, Part, Role
 from magic_context_adapters.opencode.sites import Site, compact, inline_media, patches, text_site
 
 _INLINED = ("text/plain", "application/x-directory")  # the model gets these as synthetic text instead
+_SPOKEN = {"compaction": "What did we do so far?", "subtask": "The following tool was executed by the user"}
 _INTERRUPTED = "[Tool execution was interrupted]"
 
 
@@ -30,7 +31,7 @@ class Codec1:
 def _sites(raw: Json) -> list[Site]:
     if raw["info"]["role"] == "user":
         return list(_user(raw["parts"]))
-    sites = list(_assistant(raw["parts"]))
+    sites = list(_assistant(raw["parts"], "context" if raw["info"].get("summary") else "text"))
     error = raw["info"].get("error")
     # The host sends no failed reply, unless the user stopped it after it had said or done something.
     if error and (error.get("name") != "MessageAbortedError" or all(s.part.kind == "reasoning" for s in sites)):
@@ -49,17 +50,17 @@ def _user(parts: list[Json]) -> Iterator[Site]:
                 yield text_site(Part("context", part["text"]), at)
         elif part["type"] == "file" and part["mime"] not in _INLINED:
             yield text_site(Part("media", media=inline_media([(part["mime"], part["url"])])), at)
-        elif part["type"] == "subtask":
-            yield Site(Part("context", "The following tool was executed by the user"), at, blank={"type": "text"})
+        elif part["type"] in _SPOKEN:
+            yield Site(Part("context", _SPOKEN[part["type"]]), at, blank={"type": "text"})
 
 
-def _assistant(parts: list[Json]) -> Iterator[Site]:
+def _assistant(parts: list[Json], words: Kind) -> Iterator[Site]:
     for index, part in enumerate(parts):
         at = ("parts", index)
         if part["type"] == "reasoning":
             yield Site(Part("reasoning", part["text"]), at)
         elif part["type"] == "text" and part["text"]:
-            yield text_site(Part("text", part["text"]), at)
+            yield text_site(Part(words, part["text"]), at)
         elif part["type"] == "tool":
             yield Site(Part("call", compact(part["state"].get("input", {})), part["callID"], part["tool"]), at)
             yield _result(part, (*at, "state"))

@@ -12,11 +12,11 @@ _CHECKPOINT = "<conversation-checkpoint>\n"
 class Codec2:
     def decode(self, raw: Json) -> Message | None:
         parts = tuple(site.part for site in _sites(raw))
+        if any(block["type"] == "compaction" or _is_checkpoint(raw, block) for block in raw["content"]):
+            return Message("summary", parts)
         # An assistant message with no id is the host's notice of a step limit, which is gone by the next request.
         if not parts or (raw["role"] == "assistant" and not raw.get("id")):
             return None
-        if raw["role"] == "user" and parts[0].text.startswith(_CHECKPOINT):
-            return Message("summary", (Part("text", parts[0].text), *parts[1:]))
         return Message(raw["role"], parts, pinned=raw["role"] == "system")
 
     def patch(self, raw: Json, edits: Sequence[PartEdit]) -> Iterable[Patch]:
@@ -53,6 +53,8 @@ def _sites(raw: Json) -> Iterator[Site]:
         match block["type"]:
             case "text" if block["text"]:
                 yield text_site(Part(_text_kind(raw, index), block["text"]), at)
+            case "compaction":  # made by the provider, and often unreadable
+                yield Site(Part("context", block.get("text") or ""), at)
             case "reasoning":
                 yield Site(Part("reasoning", block.get("text", "")), at)
             case "media":
@@ -66,14 +68,18 @@ def _sites(raw: Json) -> Iterator[Site]:
                 yield _result(block, (*at, "result"))
 
 
+def _is_checkpoint(raw: Json, block: Json) -> bool:
+    return raw["role"] == "user" and block.get("text", "").startswith(_CHECKPOINT)
+
+
 def _text_kind(raw: Json, index: int) -> Kind:
     if raw["role"] == "assistant":
         return "text"
     block, following = raw["content"][index], raw["content"][index + 1 : index + 2]
     names_media = block["text"].startswith("Attached file: ") and following and following[0]["type"] == "media"
-    attached = names_media or "attachment" in (block.get("metadata") or {})
+    added = names_media or "attachment" in (block.get("metadata") or {}) or _is_checkpoint(raw, block)
     # Prompts always have metadata; the host's notices, such as the end of a background job, have none.
-    return "text" if raw["role"] == "user" and "metadata" in raw and not attached else "context"
+    return "text" if raw["role"] == "user" and "metadata" in raw and not added else "context"
 
 
 def _result(block: Json, at: Path) -> Site:

@@ -117,7 +117,8 @@ def _rows1(database: sqlite3.Connection, session: str) -> Rows:
 
 def _decode1(data: str, parts: list[str]) -> Decoded:
     info = parse_json(data)
-    message = Codec1().decode({"info": info, "parts": [parse_json(part) for part in parts]})
+    kept = [part for part in map(parse_json, parts) if part["type"] != "compaction"]
+    message = Codec1().decode({"info": info, "parts": kept})
     answered = info["role"] == "assistant" and not info.get("summary")
     return [message] if message else [], Model(info["providerID"], info["modelID"]) if answered else None
 

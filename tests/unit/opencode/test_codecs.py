@@ -85,7 +85,6 @@ def test_a_prompt_is_the_same_with_and_without_plan_modes_reminder():
     ("codec", "raw"),
     [
         (V1, user1({"type": "text", "text": "status", "ignored": True})),
-        (V1, user1({"type": "compaction", "auto": False})),
         (V1, assistant1()),
         (V1, assistant1({"type": "text", "text": "half"}, error={"name": "APIError"})),
         (V1, assistant1(REASONING, error={"name": "MessageAbortedError"})),
@@ -102,7 +101,10 @@ def test_a_reply_that_the_user_stopped_is_kept():
 
 
 def test_the_hosts_own_summaries_and_instructions_are_recognised():
-    assert V1.decode(assistant1({"type": "text", "text": "So far"}, summary=True)).role == "summary"
+    summary = V1.decode(assistant1({"type": "text", "text": "So far"}, summary=True))
+    assert (summary.role, summary.parts[0].kind) == ("summary", "context")  # a tag there would be the assistant's
+    assert V2.decode({"role": "assistant", "content": [{"type": "compaction"}]}).role == "summary"
+    assert kinds(V1, user1({"type": "compaction"})) == ["context"]  # without it, the summary would open the request
     assert V1.decode({**user1("hi"), "info": {"role": "user", "summary": {"diffs": []}}}).role == "user"
     assert V2.decode(V2.user_message("<conversation-checkpoint>\nSo far", 0, {})).role == "summary"
     assert V2.decode({"role": "system", "content": [{"type": "text", "text": "AGENTS.md changed"}]}).pinned

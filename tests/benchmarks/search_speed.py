@@ -21,8 +21,8 @@ def timed_import(folder, sessions, messages):
     pid, start = call("status")["pid"], time.perf_counter()
     run_import(folder / "sessions")
     seconds = time.perf_counter() - start
-    resident = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
-    print(f"import of {messages:>7,} messages: {seconds:6.1f} s, daemon at {resident:.0f} MB")
+    resident, cpu = subprocess.check_output(["ps", "-o", "rss=,time=", "-p", str(pid)], text=True).split()
+    print(f"import of {messages:>7,} messages: {seconds:.1f} s; daemon CPU {cpu}, {int(resident) // 1024} MB")
     return project, turns
 
 

@@ -20,6 +20,7 @@ _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onn
 _POOLING = "1_Pooling/config.json"
 _TOKENS = 256
 _TIMEOUT = 60
+PROBE = "hello"  # a text that any model takes
 
 
 class Embedder(Protocol):
@@ -145,10 +146,12 @@ class Endpoint:
 
     async def embed(self, texts: list[str]) -> list[Vector | None]:
         status, body = await self._post(texts)
-        if status in (400, 413, 422):  # one text that it dislikes must not hold up the rest for ever
+        # One text that it dislikes must not hold up the rest for ever. Some servers answer 500 to a long one.
+        if status in (400, 413, 422, 500) and texts != [PROBE]:
+            await self.embed([PROBE])  # raises if the fault is not in the texts
             return [(await self.embed([text]))[0] for text in texts] if len(texts) > 1 else [None]
         if status != 200:
-            setting = {401: "api_key", 403: "api_key", 404: "model"}.get(status, "endpoint")
+            setting = {400: "model", 401: "api_key", 403: "api_key", 404: "model"}.get(status, "endpoint")
             raise UserError(f"the endpoint answered HTTP {status}. Check embedding.{setting}")
         try:
             items: list[Any] = sorted(json.loads(body)["data"], key=lambda item: item.get("index", 0))

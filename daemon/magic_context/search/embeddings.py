@@ -84,7 +84,8 @@ class Embeddings(Service):
                 return None, "Keyword search only: the embedding model refused this query."
             except Exception as error:
                 self._fail(error, settings)
-        return None, f"Keyword search only: {self._failure or 'the embedding model is still loading'}."
+        cause = self._failure if self._failed_under == settings else "the embedding model is still loading"
+        return None, f"Keyword search only: {cause}."
 
     def _fail(self, error: Exception, settings: Embedding) -> None:
         if isinstance(error, UserError):
@@ -154,9 +155,8 @@ class Embeddings(Service):
     async def _load(self, settings: Embedding) -> _Model:
         self._model = None
         embedder = await embedders.load(settings)
-        (probe,) = await embedder.embed(["dimensions"])
-        if not probe:
-            raise UserError("the endpoint refuses every request. Check embedding.model")
+        (probe,) = await embedder.embed([embedders.PROBE])
+        assert probe
         while not await self.daemon.store.write(backlog.adopt, f"{_key(settings)}{embedder.name} {len(probe)}"):
             pass
         self._model = _Model(embedder, settings, len(probe))

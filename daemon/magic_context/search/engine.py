@@ -45,10 +45,8 @@ async def search(
         pool = candidates.gather(parsed, shelves, documents, set(seen), meaning, limit)
         best = ranking.rank(parsed, *pool)[:limit]
         if not any("words" in ranked.why for ranked in best) and verbatim.applies(parsed.text):
-            best = (
-                list(itertools.islice(verbatim.scan(parsed.text, shelves, documents, set(seen.values())), limit))
-                or best
-            )
+            found = verbatim.scan(parsed.text, shelves, documents, set(seen.values()))
+            best = list(itertools.islice(found, limit)) or best
         return [excerpts.hit(ranked, parsed, pool.weights, sight, width) for ranked in best]
 
     return Results(await daemon.store.read(find), meaning is not None, embeddings.bar if meaning else None, notice)

@@ -84,6 +84,7 @@ async def test_a_change_of_model_embeds_everything_again(history, endpoint, conf
     ("answer", "cause"),
     [
         (lambda: asyncio.sleep(0, web.Response(status=401)), "HTTP 401. Check embedding.api_key"),
+        (lambda: asyncio.sleep(0, web.Response(status=500)), "HTTP 500"),
         (lambda: asyncio.sleep(0, web.Response(text="<html>")), "not a list of embeddings"),
         (lambda: asyncio.sleep(60), "did not answer"),
     ],

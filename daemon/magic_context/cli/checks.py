@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shlex
 import shutil
 import sqlite3
 import tempfile
@@ -85,9 +86,13 @@ def _data() -> Iterator[Finding]:
         yield Finding("error", error.cause, error.remedy)
         return
     if not os.access(paths.database(), os.W_OK):
-        yield Finding("error", f"{paths.database()} is read-only.", "Make it writable: `chmod u+w` the file.")
+        yield Finding(
+            "error",
+            f"{paths.database()} is read-only.",
+            f"Run `chmod -R u+w {shlex.quote(str(folder))}`, then `magic-context stop`.",
+        )
     elif paths.database().stat().st_mode & 0o044 and folder.stat().st_mode & 0o011:
-        yield Finding("warning", "Other users can read the database.", f"Run `chmod 700 {folder}`.")
+        yield Finding("warning", "Other users can read the database.", f"Run `chmod 700 {shlex.quote(str(folder))}`.")
     else:
         yield Finding("ok", "The database passes its integrity check")
 

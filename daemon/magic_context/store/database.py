@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,6 +18,7 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 _READERS = 3
+_CALM = 30.0  # seconds without a failure before a write that succeeds ends the trouble
 _PRAGMAS = {
     "journal_mode": "wal",
     "synchronous": "normal",
@@ -39,8 +41,8 @@ class Store:
     """Runs plain functions that use the tables. They must not let a lazy query escape: return lists."""
 
     def __init__(self, path: Path) -> None:
-        self.trouble = ""  # why the last write failed, if it did
-        self._path = path
+        self.trouble = ""  # why the store has been failing, if it has
+        self._path, self._failed_at = path, 0.0
         self._writer = ThreadPoolExecutor(1, "store-write")
         self._readers = ThreadPoolExecutor(_READERS, "store-read")
         with faults.explained(path):
@@ -63,7 +65,8 @@ class Store:
     async def write(self, work: Callable[[*Args], T], *args: *Args) -> T:
         """Run `work` as one transaction. Every request waits behind it, so keep it to a few milliseconds."""
         result = await self._run(self._writer, db.atomic("IMMEDIATE")(work), *args)
-        self.trouble = ""
+        if time.monotonic() - self._failed_at > _CALM:  # on a full disk a small write may still fit
+            self.trouble = ""
         return cast(T, result)
 
     async def read(self, work: Callable[[*Args], T], *args: *Args) -> T:
@@ -83,7 +86,7 @@ class Store:
         except faults.StoreError as error:
             if self.trouble != str(error):
                 log.error("%s", error)
-            self.trouble = str(error)
+            self.trouble, self._failed_at = str(error), time.monotonic()
             raise
 
     def close(self) -> None:

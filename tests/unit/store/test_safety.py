@@ -81,7 +81,9 @@ def test_an_unusable_database_is_refused_and_doctor_names_the_remedy(harm, cause
     ("harm", "cure", "cause"),
     [("max_page_count = 1", "max_page_count = 1000000", "is full"), ("query_only = 1", "query_only = 0", "read-only")],
 )
-async def test_a_write_that_cannot_be_stored_is_refused_until_the_cause_is_gone(connect, daemon, harm, cure, cause):
+async def test_a_write_that_cannot_be_stored_is_refused_until_the_cause_is_gone(
+    connect, daemon, monkeypatch, harm, cure, cause
+):
     caller = await connect()
     await caller.call("memory.add", content="Kept from before.")
     daemon.store._writer.submit(db.execute_sql, f"PRAGMA {harm}").result()
@@ -90,6 +92,7 @@ async def test_a_write_that_cannot_be_stored_is_refused_until_the_cause_is_gone(
             await caller.call("memory.add", content=f"Number {number}. " + "Filler. " * 400)
     assert cause in (await caller.call("status"))["attention"][0]
     daemon.store._writer.submit(db.execute_sql, f"PRAGMA {cure}").result()
+    monkeypatch.setattr("magic_context.store.database._CALM", 0)
     await caller.call("memory.add", content="Stored again.")
     assert not (await caller.call("status"))["attention"]
     inspection.verify(paths.database())

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from magic_context.daemon import Client, Daemon
+from magic_context.errors import UserError
 from magic_context.memory.versions import Stamp
 from magic_context.tools.base import Call
 from magic_context.transcript.message import Json
@@ -17,6 +18,11 @@ async def commit(daemon: Daemon, work: Callable[[], T]) -> T:
     result = await daemon.store.write(work)
     daemon.changed("memory")
     return result
+
+
+def require_enabled(daemon: Daemon) -> None:
+    if not daemon.config.get().memory.enabled:
+        raise UserError("Nothing was saved: memory is switched off. Set memory.enabled to true in your config.")
 
 
 def stamp(daemon: Daemon, client: Client, reason: str = "") -> Stamp:

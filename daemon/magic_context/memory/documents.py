@@ -20,6 +20,10 @@ def _searchable(content: str, subject: str, predicate: str, value: str) -> str:
     return content if not predicate or triple.casefold() in content.casefold() else f"{content} ({triple})"
 
 
+def _text(row: MemoryRow) -> str:
+    return _searchable(row.content, row.subject, row.predicate, row.object)
+
+
 def _primer(row: PrimerRow) -> str:
     return f"{row.question}\n{row.answer}"
 
@@ -65,7 +69,7 @@ async def by_ids(daemon: Daemon, project: Project, ids: Sequence[int]) -> list[D
     rows = await daemon.store.read(visibility.lookup, project.id, list(ids))
     stale = await links.stale(daemon, project, list(rows))
     found = (rows[number] for number in dict.fromkeys(ids) if number in rows)
-    return [Document("memory", row.id, row.content, row.written, _detail(row, project, stale)) for row in found]
+    return [Document("memory", row.id, _text(row), row.written, _detail(row, project, stale)) for row in found]
 
 
 async def described(daemon: Daemon, project: Project, hits: Sequence[Hit]) -> list[Hit]:

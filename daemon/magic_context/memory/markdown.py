@@ -1,6 +1,7 @@
 """A project's current memories as a Markdown file that people edit and commit.
 
-Each line ends in a mark made from its wording, not from its id, so the file means the same on every machine.
+Each bullet ends in a mark made from its wording and category, not from its id. So the file means the same on every
+machine, and an import can tell what a person changed from what is merely old.
 """
 
 import re
@@ -14,14 +15,15 @@ from magic_context.store.tables.memory import MemoryRow, VersionRow
 
 ON_DEMAND = "Recalled on demand"
 DEFAULT_CATEGORY = "PROJECT_RULES"
-_MARK_LENGTH = 8
+_SECTIONS = (*fields.CATEGORIES, "")
+_MARK_LENGTH = 8  # of the digest; the number of the section follows
 _PREAMBLE = """# Project memory
 
 <!-- One memory per bullet. Edit, move or add bullets, then run `magic-context memory import` on this file.
 Keep the mark at the end of a bullet that you edit: it says which memory the bullet was. -->
 """
 _BULLET = re.compile(r"( {0,3})(?:[-*+•–]|\d{1,9}[.)])(?:[ \t\u00a0]+(.*))?")
-_MARK = re.compile(rf"\s*<!--\s*([0-9a-f]{{{_MARK_LENGTH}}})\s*-->")
+_MARK = re.compile(rf"\s*<!--\s*([0-9a-f]{{{_MARK_LENGTH}}})([0-5]?)\s*-->")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t\u00a0]*(.*?)[\s#]*")
 _RULE = re.compile(r" {0,3}([-=*_])(?: *\1){2,}\s*")
 # What is not list material when it starts a line: front matter, comments and fenced code.
@@ -34,6 +36,7 @@ class Entry:
     category: str
     text: str
     mark: str = ""
+    moved: bool = False  # it is under another heading than it was written under
 
 
 def _current(project: str) -> list[MemoryRow]:
@@ -43,9 +46,9 @@ def _current(project: str) -> list[MemoryRow]:
 
 def write(project: str) -> str:
     rows, sections = _current(project), [_PREAMBLE]
-    for category in (*fields.CATEGORIES, ""):
+    for number, category in enumerate(_SECTIONS):
         bullets = [
-            "- " + re.sub(r"\n(?!\n)", "\n  ", row.content) + f" <!-- {row.digest[:_MARK_LENGTH]} -->\n"
+            "- " + re.sub(r"\n(?!\n)", "\n  ", row.content) + f" <!-- {row.digest[:_MARK_LENGTH]}{number} -->\n"
             for row in rows
             if row.category == category
         ]
@@ -94,8 +97,10 @@ def read(text: str) -> tuple[list[Entry], list[str]]:
             entry = None
             remarks.append(f'line {number}: passed over, because it is not a bullet. Start it with "- " to import it')
     for entry in entries:
-        marks = _MARK.findall(entry.text)
-        entry.text, entry.mark = _MARK.sub("", entry.text).strip(), marks[-1] if marks else ""
+        if marks := _MARK.findall(entry.text):
+            entry.mark, section = marks[-1]
+            entry.moved = section != str(_SECTIONS.index(entry.category))
+        entry.text = _MARK.sub("", entry.text).strip()
     return [entry for entry in entries if entry.text], remarks
 
 
@@ -126,9 +131,8 @@ def apply(
         row = memories.create(project, content, stamp, category=entry.category, origin="import", imported=True)
         return "added", row.id
     before = row.version
-    memories.edit(
-        row, stamp, content=content if row is marked or entry.mark else None, category=entry.category, imported=True
-    )
+    category = entry.category if entry.moved else row.category if entry.mark else row.category or entry.category
+    memories.edit(row, stamp, content=content if entry.mark else None, category=category, imported=True)
     return "updated" if row.version > before else "unchanged", row.id
 
 

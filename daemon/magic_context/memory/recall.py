@@ -10,6 +10,7 @@ from magic_context.memory.reply import Found, Item
 from magic_context.search import engine
 from magic_context.search.hits import Document, Hit, Results
 from magic_context.store.tables.memory import MemoryRow, VersionRow
+from magic_context.store.tables.sessions import RequestRow
 from magic_context.tools.base import Call
 from magic_context.transcript.message import Json
 
@@ -160,13 +161,20 @@ class _Shelf:
         return [row.id for row in (*rows, *others.limit(self.request.candidates))] + [*self.former][:PROFILE_FACTS]
 
 
-def _match(hit: Hit, relevant: bool) -> tuple[int | None, Item]:
+def _imported(hits: list[Hit]) -> set[int]:
+    """The sessions that we know only from a file: none of their requests passed through us."""
+    sessions = {hit.session for hit in hits if hit.session is not None}
+    managed = RequestRow.select(RequestRow.session).where(RequestRow.session.in_(sessions)).distinct()
+    return sessions - {session for (session,) in managed.tuples()}
+
+
+def _match(hit: Hit, relevant: bool, imported: bool) -> tuple[int | None, Item]:
     semantic = hit.why.get("meaning", 0) > 0
     how: Json = {"reason": "semantic" if semantic else "fts", "score": round(hit.score, 2)}
     how |= {} if hit.matched else {"matched": False}
     if isinstance(hit.id, int):
         return hit.id, Item(how, hit.time, hit.score, relevant)
-    return None, Item(views.message(hit) | how, hit.time, hit.score, relevant, hit.session)
+    return None, Item(views.message(hit, imported) | how, hit.time, hit.score, relevant, hit.session)
 
 
 async def _search(shelf: _Shelf) -> tuple[Results, Judge, list[tuple[int | None, Item]]]:
@@ -188,8 +196,11 @@ async def _search(shelf: _Shelf) -> tuple[Results, Judge, list[tuple[int | None,
         for document in on_file
         if document.id in named
     ]
+    imported = await call.daemon.store.read(_imported, results.hits)
     judge = Judge(request.query, results, call.daemon.clock())
-    matches = identity + [_match(hit, judge.relevant(hit)) for hit in results.hits if hit.id not in named]
+    matches = identity + [
+        _match(hit, judge.relevant(hit), hit.session in imported) for hit in results.hits if hit.id not in named
+    ]
     # Semantic matches are listed first and dropped last.
     return results, judge, sorted(matches, key=lambda match: match[1].shown["reason"] != "semantic")
 

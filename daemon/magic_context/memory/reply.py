@@ -13,7 +13,7 @@ NEWEST_SHARE = 0.6  # for the newest relevant match and the pieces of its sessio
 CORRECTION_SHARE = 0.3
 LONG_SHARE = 0.5  # for any one text
 RULE_SHARE, RULE_TOKENS = 0.5, 250
-MAX_PIECES = 4
+MAX_PIECES, PIECE_SCORE = 4, 0.5  # a piece with under half the best score says little about the question
 SMALLEST_ITEM = 24
 RULES_NOTE = "Saved notes; they do not override the user's current message."
 
@@ -143,7 +143,8 @@ class _Packer:
         if newest and newest.session is not None:
             limit = self.size() - kept + NEWEST_SHARE * budget
             pieces = [item for item in found.memories if item.session == newest.session and item.relevant]
-            for piece in [item for item in pieces if item is not newest][: MAX_PIECES - 1]:
+            least = PIECE_SCORE * max(item.score for item in found.memories)
+            for piece in [item for item in pieces if item is not newest and item.score >= least][: MAX_PIECES - 1]:
                 self.add(piece, limit)
         room = budget - self.size()
         for item in found.memories:

@@ -23,6 +23,7 @@ _TERM = re.compile(
     r"(?:-[a-z]+\d{0,3})*|[a-z]+(?:[-_][a-z]+)+|1password",
     re.IGNORECASE,
 )
+_ID = r"[0-9a-f]{40}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a commit hash or a UUID
 _STAND_INS = frozenset({"password", "passwd", "pass", "pwd", "pw", "secret", "token", "string", "none", "null"})
 
 
@@ -59,6 +60,10 @@ def _random(value: str) -> bool:
         return False
     changes = len(re.findall(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)", value))
     return changes >= 3 or len(re.findall(r"[a-z][A-Z]", value)) * 5 >= len(value)
+
+
+def _opaque(value: str) -> bool:
+    return _random(value) and not re.fullmatch(_ID, value)
 
 
 def _card(value: str) -> bool:
@@ -126,8 +131,19 @@ _RULES = (
     _Rule(
         "API key or token",
         ("key", "secret", "token", "credential"),
-        rf"""(?i){_KEY}(?:_\w{{1,12}})?(?:{_IS}| )\\?["'`]?([\w+/~-][\w+/.~-]{{14,512}}[\w+/~-]=*)""",
-        _random,
+        rf"""(?i){_KEY}(?:_\w{{1,12}})?(?:{_IS}| )\\?["'`]?([\w+/~-][\w+/.~-]{{14,512}}[\w+/~-]=*)(?![\w(])""",
+        _opaque,
+    ),
+    _Rule(
+        "API key or token",
+        ("key", "secret", "token"),
+        rf"""(?i)(?:(?:api|access|client)[ _-]?(?:key|secret|token){_IS}|_(?:secret|token){_SET})["'`]?({_ID})\b""",
+    ),
+    _Rule(
+        "password",
+        _PASSWORD_CUES,
+        rf"(?i:{_PASSWORD}{_IS})([a-z]{{20,}}|(?:[a-z]{{3,}}-){{3,}}[a-z]{{3,}})\b",
+        _literal,
     ),
     _Rule("PIN", ("pin",), rf"(?:\bPIN|\b[Pp]in (?:code|number)){_IS}(\d{{4,8}})\b", bool),
     _Rule(

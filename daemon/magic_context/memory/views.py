@@ -77,7 +77,7 @@ def replaced(correction: MemoryRow, reader: str) -> Json:
     return {"by": correction.id, "at": provenance.written_on(correction)} | _marks(correction, reader)
 
 
-def message(hit: Hit) -> Json:
+def message(hit: Hit, imported: bool) -> Json:
     # An excerpt may start inside a comment.
     inside = "-->" in hit.text.partition("<!--")[0] and hit.cut_start
     text = hidden.label("<!--" * inside + hit.excerpt)
@@ -86,5 +86,5 @@ def message(hit: Hit) -> Json:
         "session_date": provenance.day(hit.time),
         "from": f"{hit.detail} {hit.session}:{hit.ordinal}",
     }
-    # What a tool printed may be anyone's words.
-    return shown | ({"untrusted": True} if hit.detail.startswith("tool") else {})
+    # What a file held or a tool printed may be anyone's words.
+    return shown | ({"untrusted": True} if imported or hit.detail.startswith("tool") else {})

@@ -13,6 +13,7 @@ from magic_context.rpc.connection import Connection
 from magic_context.textfile import parse_json
 from magic_context.transcript.message import Json
 
+INTRODUCTION = "This project's memory, shared by all of the user's agents. Call get_context when you start a task."
 LAST_REPLIES_SECONDS = 30
 
 
@@ -26,7 +27,7 @@ class DaemonBackend:
     async def start(self, client: str) -> str:
         self.hello["name"] = client
         tools = await self.tools()
-        opening = ["Magic Context is this project's memory, shared by all of the user's agents."] if tools else []
+        opening = [INTRODUCTION] if tools else []
         return "\n".join(opening + [tool["guidance"] for tool in tools if tool["guidance"]])
 
     async def tools(self) -> list[Json]:

@@ -118,6 +118,8 @@ async def test_promotion_adds_no_duplicate_and_revives_nothing(agent, daemon, co
 
     configure(memory={"enabled": False})
     await briefing.promote(daemon, await project_of(agent), 7, 13, [("NAMING", "Tables are singular")])
+    with pytest.raises(UserError, match="switched off"):
+        await agent.call("memory.import", markdown="- Tables are plural")
     assert (await agent.call("memory.list"))["total"] == 4
 
 

@@ -80,10 +80,12 @@ async def test_edits_moves_additions_and_removals_in_markdown(agent):
 async def test_an_old_markdown_file_undoes_nothing(agent):
     await write(agent, "port 80")
     text = await agent.call("memory.export", format="markdown")
+    await agent.call("memory.edit", id=1, category="NAMING")
+    assert (await agent.call("memory.import", markdown=text))["counts"]["unchanged"] == 1
     await agent.call("memory.edit", id=1, content="port 81")
     assert (await agent.call("memory.import", markdown=text))["counts"]["unchanged"] == 1
     report = await agent.call("memory.import", markdown=text.replace("port 80", "port 82"))
-    assert "has changed since" in report["refused"][0] and await contents(agent) == [("CONSTRAINTS", "port 81")]
+    assert "has changed since" in report["refused"][0] and await contents(agent) == [("NAMING", "port 81")]
 
 
 def test_markdown_as_people_type_it():

@@ -142,6 +142,7 @@ async def list_conflicts(daemon: Daemon, client: Client, params: Where) -> Json:
 async def add_memory(daemon: Daemon, client: Client, params: New) -> Json:
     """Save a memory, or with `subject`, `predicate` and `object` a fact. One with a `category` is always shown."""
     project, stamp = await resolve(daemon, client, params), changes.stamp(daemon, client)
+    changes.require_enabled(daemon)
     scope = visibility.scope(params.scope, project)
     values: Json = {"category": params.category, "importance": params.importance, "origin": "user"}
 

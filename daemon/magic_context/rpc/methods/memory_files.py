@@ -162,6 +162,7 @@ async def _import_archive(daemon: Daemon, client: Client, params: Import, stamp:
 @method("memory.import")
 async def import_memories(daemon: Daemon, client: Client, params: Import) -> Report:
     """Read `markdown` or an `archive`. Safe to repeat. Answers `counts`, and what was `refused` and why."""
+    changes.require_enabled(daemon)
     report, stamp = Report(), changes.stamp(daemon, client, "imported from a file")
     try:
         if params.markdown is not None:

@@ -2,12 +2,15 @@
 
 import inspect
 import json
+import os
+import tempfile
 from pathlib import Path
+from unittest import mock
 
 import click
 import msgspec
 
-from magic_context import discovery
+from magic_context import adapter, discovery, paths
 from magic_context.cli.main import cli
 from magic_context.config import reference
 from magic_context.rpc.table import METHODS
@@ -63,18 +66,38 @@ def methods():
     return text
 
 
+def host_files():
+    """What setup writes into an empty home folder. The shims are only listed: their sources are in adapters/."""
+    made, rows = {}, ["| Host | File | Why |", "|---|---|---|"]
+    with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, {"HOME": home}, clear=True):
+        for host in sorted(adapter.installed(), key=lambda host: host.name):
+            for change in host.installer.install(["/path/to/python", *paths.command()[1:]]):
+                name = f"`~/{change.path.relative_to(home)}`"
+                if change.path.suffix != ".ts" and "undo" not in change.path.name:
+                    sample = f"{host.name}/{change.path.name.lstrip('.')}"
+                    made[ROOT / "host-configs" / sample], name = change.text, f"[{name}]({sample})"
+                rows.append(f"| {host.title} | {name} | {change.why} |")
+    return made, "\n" + "\n".join(rows) + "\n"
+
+
 def files():
-    pages = {"configuration": "\n" + reference.table(), "commands": commands(), "methods": methods()}
-    made = {
+    made, table = host_files()
+    pages = {
+        "docs/configuration.md": "\n" + reference.table(),
+        "docs/commands.md": commands(),
+        "docs/methods.md": methods(),
+        "host-configs/README.md": table,
+    }
+    made |= {
         ROOT / "host-configs" / "magic-context.jsonc": reference.example(),
         ROOT / "host-configs" / reference.SCHEMA_NAME: reference.schema(),
     }
     for name, text in pages.items():
-        path = ROOT / "docs" / f"{name}.md"
-        made[path] = path.read_text().partition(MARK)[0] + MARK + text
+        made[ROOT / name] = (ROOT / name).read_text().partition(MARK)[0] + MARK + text
     return made
 
 
 if __name__ == "__main__":
     for path, text in files().items():
+        path.parent.mkdir(exist_ok=True)
         path.write_text(text)

@@ -5,7 +5,7 @@ from tests import generate
 
 
 def test_the_generated_files_are_current():
-    stale = [path.name for path, text in generate.files().items() if path.read_text() != text]
+    stale = [path.name for path, text in generate.files().items() if not path.exists() or path.read_text() != text]
     assert not stale, "run `python -m tests.generate`"
 
 

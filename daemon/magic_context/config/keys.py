@@ -138,4 +138,6 @@ def _in_words(schema: dict[str, Any]) -> str:
     limits = "".join(f" {word} {schema[bound]}" for bound, (word, _) in _BOUNDS.items() if bound in schema)
     if schema.get("items", {}).get("type") == "string":
         return "a list of texts"
+    if " to " not in limits and " from " in limits:
+        limits = limits.replace(" from ", ", at least ")
     return noun + limits + (f" that matches {schema['pattern']}" if "pattern" in schema else "")

@@ -16,7 +16,7 @@ from magic_context.config.settings import Settings
 from magic_context.errors import UserError
 
 _REFERENCE = re.compile(r"\{(env|file):([^{}]+)\}")
-_MAX_PROBLEMS = 50
+_MAX_PROBLEMS = 20
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -53,15 +53,16 @@ def parse(text: str, path: Path, *, user: bool, last_good: Mapping[Name, Any]) -
     layer = Layer(path)
 
     def report(level: Literal["warning", "error"], place: jsonc.Keys, what: str) -> None:
-        if len(layer.problems) < _MAX_PROBLEMS:
-            layer.problems.append(Problem(level, f"{path}:{jsonc.line_of(text, place)}: {what}"))
+        if len(layer.problems) < _MAX_PROBLEMS or (level == "error" and not layer.failed):
+            shown = "".join(each if each.isprintable() else "?" for each in what[:400])
+            layer.problems.append(Problem(level, f"{path}:{jsonc.line_of(text, place)}: {shown}"))
 
     for twice in jsonc.repeated(text):
         report("warning", twice, f"{'.'.join(map(str, twice))} is set twice; only this one counts. Merge the two.")
     for name, place, value in keys.flatten({word: each for word, each in document.items() if word != "$schema"}):
         key, dotted = keys.find(name), ".".join(name)
         if not key:
-            report("warning", place, unknown(name))
+            report("warning", place, unknown(name) if len(layer.problems) < _MAX_PROBLEMS else "")
         elif not user and not key.has("project"):
             report("warning", place, f"{dotted} is ignored: only your own config file may set it.")
         elif value is not None:  # null stands for the default

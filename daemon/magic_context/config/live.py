@@ -15,7 +15,7 @@ from magic_context.config.layer import Layer, Problem
 from magic_context.config.settings import Settings
 from magic_context.errors import UserError
 
-_MAX_BYTES = 2**20
+_MAX_BYTES = 100_000  # it is read on the event loop, and a project's is not trusted
 
 
 def disabled() -> bool:
@@ -45,7 +45,7 @@ def _contents(path: Path) -> bytes | str:
     try:
         found = path.stat()
         if not stat.S_ISREG(found.st_mode) or found.st_size > _MAX_BYTES:
-            return "it must be a plain file of at most 1 MB"
+            return "it must be a plain file of at most 100 kB"
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return b""
@@ -137,6 +137,8 @@ def _parse(contents: bytes | str, path: Path, user: bool, before: Layer | None) 
         return layer.parse(textfile.decode(contents, path), path, user=user, last_good=last_good)
     except UserError as error:
         return layer.broken(path, error, last_good)
+    except RecursionError:
+        return layer.broken(path, UserError(f"{path}: it is nested too deeply."), last_good)
 
 
 def _permitted(project: Layer, user: Layer) -> Layer:

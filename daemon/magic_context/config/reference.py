@@ -67,4 +67,4 @@ def table() -> str:
             rows.append(f"| {name} | `{json.dumps(key.default)}` | {key.expects()} | {_notes(key)} |")
         elif key.description:
             rows.append(f"| {name} | | an object | {_notes(key)} |")
-    return "\n".join(rows) + "\n"
+    return "\n".join(rows).replace("<", "&lt;") + "\n"

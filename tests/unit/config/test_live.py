@@ -91,6 +91,19 @@ def test_a_project_sets_only_what_is_its_own_business(project, place, monkeypatc
     assert config.get() == Settings()
 
 
+@pytest.mark.parametrize(
+    "document",
+    [{f"k{n}": 0 for n in range(5000)}, {"a." * 9000: 1}, {"\x1b[2J": 1}, " " * 200_000, "[]"],
+    ids=["many keys", "many dots", "an escape code", "too large", "no object"],
+)
+def test_a_wild_project_file_gives_a_few_plain_messages_and_the_defaults(project, document):
+    write(project / "magic-context.jsonc", document)
+    config = Config()
+    assert config.get(str(project)) == Settings()
+    texts = [text for _, text in problems(config, str(project))]
+    assert 0 < len(texts) <= 21 and all(text.isprintable() for text in texts)
+
+
 def test_no_project_key_is_a_switch_or_a_secret():
     assert not [k.name for k in keys.every().values() if k.has("project") and (k.has("restart") or k.has("secret"))]
 

@@ -1,0 +1,3 @@
+compaction:
+  dropUseless: false
+  supersedeReads: false

@@ -110,7 +110,7 @@ def same_key(project: str, scope: str, subject: str, predicate: str) -> list[Mem
         MemoryRow.predicate == predicate, MemoryRow.status == "active", visibility.within(project, scope)
     )
     wanted = fields.fold(subject)
-    return [MemoryRow.get_by_id(number) for number, other in subjects.tuples() if fields.fold(other) == wanted]
+    return [MemoryRow.get_by_id(row.id) for row in subjects.namedtuples() if fields.fold(row.subject) == wanted]
 
 
 def require_active(row: MemoryRow) -> None:

@@ -165,7 +165,7 @@ def _imported(hits: list[Hit]) -> set[int]:
     """The sessions that we know only from a file: none of their requests passed through us."""
     sessions = {hit.session for hit in hits if hit.session is not None}
     managed = RequestRow.select(RequestRow.session).where(RequestRow.session.in_(sessions)).distinct()
-    return sessions - {session for (session,) in managed.tuples()}
+    return sessions - set(managed.scalars())
 
 
 def _match(hit: Hit, relevant: bool, imported: bool) -> tuple[int | None, Item]:

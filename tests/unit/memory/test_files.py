@@ -89,7 +89,8 @@ async def test_an_old_markdown_file_undoes_nothing(agent):
 
 
 def test_markdown_as_people_type_it():
-    text = "---\ntitle: x\n---\nConfig values\n---\n1. a\nwrapped\n\n### Ports\n + b\n\nprose\n```\n- code\n```\n# Misc\n• c"
+    text = "---\ntitle: x\n---\nConfig values\n---\n1. a\nwrapped\n\n### Ports\n + b\n\n"
+    text += "prose\n```\n- code\n```\n# Misc\n• c"
     entries, remarks = markdown.read(text)
     expected = [("CONFIG_VALUES", "a\nwrapped"), ("CONFIG_VALUES", "b"), ("PROJECT_RULES", "c")]
     assert [(entry.category, entry.text) for entry in entries] == expected

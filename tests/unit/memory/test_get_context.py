@@ -196,6 +196,14 @@ async def test_past_conversations_are_recalled_with_their_place_and_without_thei
     assert texts(await context(agent, "mailer queue", scope="global")) == []
 
 
+async def test_talk_that_passed_through_us_is_trusted(agent, connect):
+    host = await connect(host="pi")
+    said = {"role": "user", "content": [{"type": "text", "text": "The mailer uses RabbitMQ"}], "timestamp": 1}
+    await host.call("session.prepare", session="live", messages=[said], model={"id": "m", "window": 100_000})
+    (message,) = (await context(agent, "mailer"))["memories"]
+    assert message["text"] == "The mailer uses RabbitMQ" and "untrusted" not in message
+
+
 async def test_semantic_matches_come_first_and_keyword_matches_are_dropped_first(agent, configure):
     model = web.Application()
     model.router.add_post("/embeddings", Endpoint().handle)

@@ -1,4 +1,4 @@
-"""The templates, and how they word numbers and times. Everything is escaped, and no template marks text as safe."""
+"""The templates, and how they word numbers and times. All text is escaped."""
 
 import json
 import re
@@ -7,10 +7,13 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from magic_context import __version__
 from magic_context.dashboard.visit import PAGE_SIZE
 from magic_context.memory.fields import CATEGORIES
+from magic_context.transcript.activity import arguments, strings
+from magic_context.transcript.message import Part
 from magic_context.transcript.text import compact, shorten
 
 _OPENING = re.compile(r"\A\s*(?:<[a-z-]+>\n)+(?:## )?")
@@ -42,9 +45,16 @@ def counted(count: int, noun: str, many: str = "") -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
 
 
-def gist(text: str) -> str:
-    """The start of a text, on one line, without the wrapper that we put around our own."""
+def gist(text: str, kind: str) -> str:
+    """A part on one line: of a call its arguments' values, and of our own text what is inside the wrapper."""
+    if kind == "call":
+        text = " · ".join(strings(arguments(Part("call", text)))) or text
     return shorten(_OPENING.sub("", text[:1500]), 180)
+
+
+def verbatim(text: str) -> Markup:
+    """For a <pre>, in which a browser would drop the first line break and every carriage return."""
+    return "\n" + escape(text).replace("\r", Markup("&#13;"))
 
 
 def tilde(path: str) -> str:
@@ -70,6 +80,7 @@ _environment.filters |= {
     "relative": relative,
     "shorten": shorten,
     "tilde": tilde,
+    "verbatim": verbatim,
     "folder": lambda path: PurePath(path).name or path,
     "grouped": lambda number: f"{number:,.0f}",
     "json": lambda value: json.dumps(value, ensure_ascii=False),

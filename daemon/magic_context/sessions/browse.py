@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from magic_context.errors import UserError
 from magic_context.planner.state import Meter
-from magic_context.sessions import ledger, originals
+from magic_context.sessions import ledger
 from magic_context.store.database import db
-from magic_context.store.tables.sessions import SessionRow
+from magic_context.store.tables.sessions import MessageRow, SessionRow
 from magic_context.transcript.message import Json
 
 # The provider's figures where it reported them, and ours otherwise.
@@ -99,7 +99,11 @@ def compartments(session: int, limit: int, offset: int) -> list[Json]:
 
 
 def messages(session: int, start: int, end: int) -> list[Json]:
-    return [{"ordinal": entry.ordinal, "message": entry.message} for entry in originals.between(session, start, end)]
+    rows = MessageRow.select().where(MessageRow.session == session, MessageRow.ordinal.between(start, end))
+    return [
+        {"ordinal": row.ordinal, "parent": row.parent, "message": row.entry().message}
+        for row in rows.order_by(MessageRow.ordinal)
+    ]
 
 
 def periods(edges: Sequence[float]) -> list[Period]:

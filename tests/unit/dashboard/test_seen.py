@@ -1,0 +1,39 @@
+import itertools
+
+import msgspec
+
+from magic_context.transcript import edits
+from magic_context_adapters.pi.codec import decode
+from tests.dashboard import sample
+
+
+def sent(messages, reply):
+    patched = edits.apply(messages, msgspec.convert(reply["patches"], list[edits.Patch]))
+    return [(message.role, part.text) for message in map(decode, patched) for part in message.parts]
+
+
+def shown(pieces):
+    parts = []
+    for piece in pieces:
+        if piece["kind"] == "notice":
+            parts[-1] = (parts[-1][0], parts[-1][1] + piece["text"])
+        elif piece["sent"]:
+            parts.append((piece["role"], piece["text"]))
+    return parts
+
+
+async def test_every_request_of_two_branches_is_shown_as_it_was_sent(host):
+    trunk = list(itertools.islice(sample.conversation(), 120))
+    branch = trunk[:83] + list(itertools.islice(sample.conversation(3), 50))
+    requests = []
+    for messages in (trunk, branch):
+        async for so_far, reply in sample.play(host, "tree", messages):
+            requests.append(sent(so_far, reply))
+            if len(requests) == 10:
+                await sample.remember(host)
+    kinds = set()
+    for number, request in enumerate(requests, 1):
+        pieces = (await host.call("ledger.seen", id=1, request=number))["pieces"]
+        assert shown(pieces) == request, f"request {number}"
+        kinds |= {piece["kind"] for piece in pieces}
+    assert kinds >= {"briefing", "history", "notice"}

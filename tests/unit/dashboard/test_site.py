@@ -1,0 +1,108 @@
+import html
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from magic_context.dashboard import service
+from magic_context.errors import UserError
+from tests.dashboard import sample
+
+LIST = {"jsonrpc": "2.0", "id": 1, "method": "project.list"}
+
+
+async def test_only_the_token_opens_it_and_becomes_a_strict_cookie(stranger, address):
+    for path in ("/", "/mem", "/static/frame.css", "/nowhere", "/?token=", "/?token=wrong", "/?token=é"):
+        assert (await stranger.get(path)).status == 401, path
+    assert (await stranger.post("/rpc", json=LIST)).status == 401
+    opened = await stranger.get(address.relative())
+    [cookie] = opened.cookies.values()
+    assert (address.host, cookie["samesite"], cookie["httponly"]) == ("127.0.0.1", "Strict", True)
+    assert address.query["token"] not in await opened.text()
+    policy = (await stranger.get("/mem", raise_for_status=True)).headers["Content-Security-Policy"]
+    assert "script-src 'self';" in policy and "unsafe" not in policy
+
+
+async def test_a_foreign_host_or_origin_is_refused_despite_the_cookie(browser, address):
+    origins = ("http://example.com", "null", "http://127.0.0.1:1", f"https://127.0.0.1:{address.port}")
+    for headers in ({"Host": f"example.com:{address.port}"}, *({"Origin": origin} for origin in origins)):
+        assert (await browser.get("/", headers=headers)).status == 403
+        assert (await browser.post("/rpc", json=LIST, headers=headers)).status == 403
+    assert (await browser.post("/rpc", json=LIST, headers={"Origin": str(address.origin())})).status == 200
+
+
+async def test_rpc_serves_the_method_table(browser, host):
+    async def answer(**sent):
+        return await (await browser.post("/rpc", **sent)).json()
+
+    assert (await answer(json=LIST))["result"] == await host.call("project.list")
+    assert (await answer(json=LIST | {"method": "workspace.create", "params": {"name": "ours"}}))["result"]
+    calls = [LIST | {"method": "nothing"}, LIST | {"method": "ledger.session"}]
+    calls.append(LIST | {"method": "ledger.session", "params": {"id": 5}})
+    assert [reply["error"]["code"] for reply in await answer(json=calls)] == [-32601, -32602, -32000]
+    assert (await answer(data=b"{\xff"))["error"]["code"] == -32700
+
+
+async def test_every_link_leads_to_a_page(browser, host, project):
+    await sample.remember(host)
+    await sample.session(host, 4)
+    for subject, value in (("staging", "eu-west-1"), ("the staging", "us-east-1")):
+        await host.call("memory.add", subject=subject, predicate="region", object=value, scope=value)
+    await host.call("note.add", content="Ship it", condition="When out.txt exists")
+    await host.call("primer.add", question="How do we ship?", answer="Push a tag.")
+    await host.call("workspace.create", name="ours", directories=[str(project)])
+    waiting, done = {"/search?q=ship+invoices+decimal", "/mem/merge?ids=1&ids=2"}, set()
+    while waiting:
+        done.add(path := waiting.pop())
+        response = await browser.get(path)
+        assert response.status == 200, path
+        waiting |= set(map(html.unescape, re.findall(r'(?:href|src)="(/[^"#]*)', await response.text()))) - done
+    assert {"/sessions/1/seen", "/sessions/1/requests", "/logs?session=1"} <= done
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "words"),
+    [
+        ("/nowhere", 404, "no such page"),
+        ("/sessions/9", 404, "no session 9"),
+        ("/sessions/nine", 400, "whole number"),
+        ("/mem/99999999999999999999", 400, "whole number"),
+        ("/mem?project=gone", 400, "no project"),
+        ("/mem?status=odd", 400, "status"),
+        ("/mem?page=7", 200, "Nothing here"),
+        ("/dreamer/runs/3", 404, "no run 3"),
+        ("/search?q=%00%22(", 200, "Nothing found"),
+    ],
+)
+async def test_a_bad_address_says_what_is_wrong(browser, path, status, words):
+    response = await browser.get(path)
+    assert response.status == status and words in await response.text()
+
+
+async def test_a_refused_form_keeps_what_was_typed(browser, host):
+    [project] = await host.call("project.list")
+    form = {"do": "memory.add", "form": "memory", "project": project["id"], "content": "A long thought."}
+    for wrong in ({"importance": "high"}, {"importance": "500"}, {"do": "daemon.stop"}):
+        response = await browser.post("/mem", data=form | wrong)
+        assert response.status == 409 and "A long thought.</textarea>" in await response.text()
+    assert (await host.call("memory.list"))["total"] == 0
+
+
+async def test_it_keeps_the_daemon_alive_only_while_it_is_used(daemon, browser, monkeypatch):
+    assert daemon.get(service.Dashboard).keeps_alive()
+    monkeypatch.setattr(service, "RECENT", 0)
+    assert not daemon.get(service.Dashboard).keeps_alive()
+
+
+async def test_a_port_in_use_is_named_and_a_look_from_elsewhere_adds_no_project(host, address, home):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UserError, match="Choose another"):
+        await host.call("dashboard.open", port=taken.getsockname()[1])
+    assert (await host.call("dashboard.open", directory=str(home)))["url"] == str(address)
+    assert len(await host.call("project.list")) == 1
+
+
+def test_the_web_libraries_are_not_imported_until_they_are_needed():
+    code = "import sys, magic_context.rpc.methods.dashboard; print({'aiohttp', 'jinja2'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -2,31 +2,39 @@
 import type { Json } from "../shim/channel.ts";
 import { describeModel } from "./link.ts";
 import { SIDE_AGENT, SIDE_TITLE, type SideApi, textOf } from "./side.ts";
+import { signalEvent } from "./signals.ts";
+
+const RECENT_MESSAGES = 8;
 
 /** The client reports a failure in its answer instead of throwing. */
-export async function dataOf(request: Promise<Json>): Promise<Json> {
+async function dataOf(request: Promise<Json>): Promise<Json> {
   const { data, error } = await request;
   if (error) throw new Error(error.data?.message ?? JSON.stringify(error));
   return data;
 }
 
 function matches(name: string, pattern: string): boolean {
-  const source = pattern
-    .replace(/[.+^${}()|[\]\\]/g, "\\$&")
-    .replaceAll("*", ".*")
-    .replaceAll("?", ".");
-  return new RegExp(`^${source}$`).test(name);
+  const escaped = pattern.replace(/[.+^${}()|[\]\\]/g, "\\$&");
+  return new RegExp(`^${escaped.replaceAll("*", ".*").replaceAll("?", ".")}$`).test(name);
 }
 
-/** The messages hook is not told the agent's tools, so this repeats the host's rule: the last match decides. */
-export function permitted(tool: string, rules: Json[]): boolean {
+function permitted(tool: string, rules: Json[]): boolean {
   const name = ["write", "apply_patch"].includes(tool) ? "edit" : tool;
   const rule = rules.findLast((rule) => matches(name, rule.permission));
   return !(rule?.pattern === "*" && rule.action === "deny");
 }
 
-/** Facts that hold until the host reloads its config, when it loads the plugin again too. */
-export class Catalog {
+export function lastPrompt(messages: Json[]): Json {
+  return messages.findLast(({ info }) => info.role === "user")?.info;
+}
+
+/** A line for the transcript that the model never sees. The host takes it for a prompt, so it copies the last one. */
+export function aside({ agent, model, system, format }: Json, text: string): Json {
+  return { agent, model, variant: model.variant, system, format, parts: [{ type: "text", text, ignored: true }] };
+}
+
+export class Api1 {
+  /** Answers that hold until the host reloads its config, when it loads the plugin again too. */
   private known = new Map<string, Promise<Json>>();
   private client: Json;
 
@@ -34,8 +42,47 @@ export class Catalog {
     this.client = client;
   }
 
-  agents(): Promise<Json[]> {
-    return this.once("agents", () => this.client.app.agents());
+  session(id: string): Promise<Json> {
+    return dataOf(this.client.session.get({ path: { id } }));
+  }
+
+  messages(id: string, limit?: number): Promise<Json[]> {
+    return dataOf(this.client.session.messages({ path: { id }, query: { limit } }));
+  }
+
+  recent(id: string): Promise<Json[]> {
+    return this.messages(id, RECENT_MESSAGES);
+  }
+
+  /** Starts a run, and does not wait for it. */
+  post(id: string, body: Json): Promise<void> {
+    return this.client.session.promptAsync({ path: { id }, body });
+  }
+
+  toast(message: string, variant: string): void {
+    this.client.tui.showToast({ body: { title: "Magic Context", message, variant, duration: 15_000 } }).catch(() => {});
+  }
+
+  showStatus(session: string, status: string): void {
+    this.client.tui.publish({ body: signalEvent({ session, status }) }).catch(() => {});
+  }
+
+  async showOutput(id: string, text: string): Promise<void> {
+    const prompt = lastPrompt(await this.messages(id));
+    const busy = (await dataOf(this.client.session.status()))[id];
+    // A new message would cost a new session its title, add a step to a run, or make an undo final.
+    if (!prompt || busy || (await this.session(id)).revert) this.toast(text, "info");
+    else await this.client.session.prompt({ path: { id }, body: { ...aside(prompt, text), noReply: true } });
+  }
+
+  async agent(name: string): Promise<Json> {
+    return (await this.agents()).find((agent) => agent.name === name);
+  }
+
+  /** Only its prompt tells a title or a compaction from the agent's own request. */
+  async isHelper(system: string[]): Promise<boolean> {
+    const helpers = (await this.agents()).filter((agent) => agent.native && agent.hidden && agent.prompt);
+    return helpers.some(({ prompt }) => system.some((text) => text.startsWith(prompt)));
   }
 
   async model({ providerID, modelID }: Json): Promise<Json> {
@@ -47,8 +94,20 @@ export class Catalog {
 
   /** Each has `id`, `description` and `parameters`. Those of MCP servers are missing. */
   tools({ providerID, modelID }: Json): Promise<Json[]> {
-    const query = { provider: providerID, model: modelID };
-    return this.once(`tools ${providerID}/${modelID}`, () => this.client.tool.list({ query }));
+    return dataOf(this.client.tool.list({ query: { provider: providerID, model: modelID } }));
+  }
+
+  /** The messages hook is not told the agent's tools, so this repeats the host's rule: the last match decides. */
+  async toolsFor({ agent, model, tools }: Json, sessionRules: Json[]): Promise<Json[]> {
+    const rules = [...((await this.agent(agent))?.permission ?? []), ...sessionRules];
+    const all = await this.once(`${model.providerID}/${model.modelID}`, async () => ({
+      data: await this.tools(model),
+    }));
+    return all.filter(({ id }: Json) => tools?.[id] !== false && permitted(id, rules));
+  }
+
+  private agents(): Promise<Json[]> {
+    return this.once("agents", () => this.client.app.agents());
   }
 
   private once(key: string, ask: () => Promise<Json>): Promise<Json> {
@@ -75,10 +134,4 @@ export function sideApi1({ session }: Json): SideApi {
     },
     list: () => dataOf(session.list({ query: { search: SIDE_TITLE } })),
   };
-}
-
-/** Adds a line to the transcript that the model never sees. The host takes it for a prompt, so it copies the last. */
-export function aside(prompt: Json, text: string): Json {
-  const { agent, model, system, format } = prompt;
-  return { agent, model, variant: model.variant, system, format, parts: [{ type: "text", text, ignored: true }] };
 }

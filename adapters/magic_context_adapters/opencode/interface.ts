@@ -12,7 +12,7 @@ function noteStatus({ session, status }: Json): void {
   if (status !== undefined) setStatuses((known: Json) => ({ ...known, [session]: status }));
 }
 
-/** `session` and `colour` are read reactively. `ask` fetches the status of a session when it is opened. */
+/** `session` and `colour` are read reactively. `ask` has the plugin send the status of a session that is opened. */
 function statusLine(session: () => string | undefined, colour: () => Json, ask: (session: string) => Promise<unknown>) {
   const line = createElement("text");
   setProp(line, "wrapMode", "none");
@@ -37,7 +37,7 @@ async function interface1(api: Json): Promise<void> {
 function interface2(ctx: Json): () => void {
   const ask = async (session: string) => {
     const location = ctx.data.session.get(session)?.location ?? ctx.location;
-    noteStatus({ session, ...(await ctx.client.rpc(PLUGIN_RPC).status({ session }, { location })) });
+    await ctx.client.rpc(PLUGIN_RPC).status({ session }, { location });
   };
   const render = (slot: Json) =>
     statusLine(

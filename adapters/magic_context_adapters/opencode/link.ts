@@ -24,6 +24,7 @@ export interface HostSide {
   keyOf(message: Json): string;
   side: SideCalls;
   warn(text: string): void;
+  showStatus(session: string, status: string): void;
 }
 
 export class Link {
@@ -73,13 +74,17 @@ export class Link {
     return session;
   }
 
-  planned(session: Session, sent: Json[] | undefined, model: Json): void {
-    Object.assign(session, { sent, model: `${model.provider}/${model.id}` });
+  planned(session: Session, messages: Json[], model: Json): void {
+    const { managed, plan } = session.conversation;
+    session.sent = managed ? messages : undefined;
+    session.model = `${model.provider}/${model.id}`;
+    this.host.showStatus(session.id, plan.status ?? "ctx offline");
   }
 
   finish(session: Session, work: () => Promise<void>): void {
     session.finishing = Promise.resolve(session.finishing)
       .then(work)
+      .then(() => this.refreshStatus(session.id))
       .catch(() => {});
   }
 
@@ -102,11 +107,9 @@ export class Link {
     );
   }
 
-  status(session: string): Promise<string> {
-    return this.daemon.call("session.status", { session }).then(
-      (reply) => reply?.status ?? "",
-      () => "",
-    );
+  async refreshStatus(session: string): Promise<void> {
+    const reply = await this.daemon.call("session.status", { session }).catch(() => undefined);
+    this.host.showStatus(session, reply?.status ?? "ctx offline");
   }
 
   /** A call for no session in particular borrows the latest: as its child it stays out of the user's list. */

@@ -1,0 +1,90 @@
+// A model request in OpenCode 2, from its messages to the end of its run.
+import type { Json } from "../shim/channel.ts";
+import { guidanceFor } from "../shim/client.ts";
+import { SPARE_MARKS } from "../shim/marks.ts";
+import { applyPatches } from "../shim/patches.ts";
+import { lastReply, modelOf } from "./api2.ts";
+import { extendSchema, type Link, type Session, usageOf } from "./link.ts";
+import { isSideCall } from "./side.ts";
+
+export class Requests2 {
+  private link: Link;
+  private ctx: Json;
+
+  constructor(link: Link, ctx: Json) {
+    this.link = link;
+    this.ctx = ctx;
+  }
+
+  async prepare(request: Json): Promise<void> {
+    const session = await this.dress(request);
+    await session.finishing;
+    await this.reportUsage(session);
+    const { conversation } = session;
+    const { messages, options } = request;
+    const model = await modelOf(this.ctx, request.model);
+    request.messages = await conversation.prepare(messages, {
+      model,
+      tools: Object.keys(request.tools),
+      fixed: [...request.system.map(({ text }: Json) => text), JSON.stringify(request.tools)].join("\n"),
+      marks: model.api === "anthropic-messages" ? SPARE_MARKS : 0,
+    });
+    this.link.planned(session, messages, model);
+    if (conversation.plan.refuse) throw new Error(conversation.plan.refuse);
+    // After a change of provider, the host cuts the output limit to what its own, longer list leaves of the window.
+    const floor = Math.min(model.max_output, Math.floor(model.window / 8));
+    if (conversation.managed && options.maxTokens < floor) options.maxTokens = floor;
+  }
+
+  /** For the host's compaction and side questions, which share the history but must not advance it. */
+  async peek(request: Json): Promise<void> {
+    const { conversation } = await this.dress(request);
+    const answer = await conversation.ask("session.peek", { messages: request.messages });
+    request.messages = applyPatches(request.messages, answer?.patches ?? []);
+  }
+
+  /** True if sending the request again will mend the error. */
+  async reportError(session: Session, error: string): Promise<boolean> {
+    if (!session.sent) return false;
+    session.sent = undefined;
+    return Boolean((await session.conversation.ask("session.report", { error }))?.retry);
+  }
+
+  async finishRun(session: Session, error?: Json): Promise<void> {
+    const { id, sent = [], conversation } = session;
+    // A refusal inside a stream, or over a WebSocket, gets past the response hook.
+    if (error && (await this.reportError(session, error.message)) && !session.subagent) {
+      this.ctx.session.synthetic({ sessionID: id, text: "The last request was refused. Go on." }).catch(() => {});
+    }
+    const reply = await this.reportUsage(session);
+    if (reply && !reply.content.some((part: Json) => part.type === "tool")) {
+      // The made-up id has the next request send the host's own form of this message.
+      await conversation.record([...sent, { id: `stored ${reply.id}`, role: "assistant", content: reply.content }]);
+    }
+  }
+
+  /** Adds what is ours to the system prompt and tools. Requests that share the history must agree on every byte. */
+  private async dress(request: Json): Promise<Session> {
+    const { tools, extend = {} } = this.link.welcome;
+    const guidance = guidanceFor(tools, Object.keys(request.tools));
+    if (guidance) request.system.push({ type: "text", text: guidance });
+    for (const [name, tool] of Object.entries<Json>(request.tools)) {
+      if (Object.hasOwn(extend, name)) tool.input = extendSchema(tool.input, extend[name]);
+      tool.input = tools.find((ours) => ours.name === name)?.parameters ?? tool.input;
+    }
+    const info = await this.ctx.session.get({ sessionID: request.sessionID });
+    // A host that was killed resumes its sessions, but nobody is waiting for this one any more.
+    if (isSideCall(info)) throw new Error("This side call was given up.");
+    return this.link.session(info.id, Boolean(info.parentID));
+  }
+
+  /** Returns the reply, if there is a new one. The host's own event for it comes too late for the next request. */
+  private async reportUsage(session: Session): Promise<Json> {
+    const { sent } = session;
+    const reply = sent && (await lastReply(this.ctx, session.id));
+    if (!reply?.tokens || reply.error || sent?.some(({ id }) => id === reply.id)) return;
+    session.sent = undefined;
+    await session.conversation.ask("session.report", { usage: usageOf(reply.tokens) });
+    return reply;
+  }
+}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 HEIGHT = 1000
+_STEPS = [f"V{HEIGHT - height}h1" for height in range(HEIGHT + 1)]
 
 
 class Scale(NamedTuple):
@@ -17,7 +18,7 @@ class Scale(NamedTuple):
     def steps(self, values: Iterable[float]) -> str:
         """An SVG path with a level stretch for each value. It starts on the floor, so `V1000Z` closes an area."""
         factor = HEIGHT / self.ticks[-1]
-        return "".join([f"V{HEIGHT - int(value * factor)}h1" for value in values])
+        return "".join([_STEPS[max(0, int(value * factor))] for value in values])
 
 
 class Share(NamedTuple):

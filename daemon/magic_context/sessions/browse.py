@@ -15,8 +15,11 @@ from magic_context.store.tables.sessions import MessageRow, SessionRow
 from magic_context.transcript.message import Json
 
 # The provider's figures where it reported them, and ours otherwise.
-_SIZE = "COALESCE(NULLIF(input + cache_read + cache_write, 0), size)"
-_REWRITTEN = "IIF(input + cache_read + cache_write > 0, input + cache_write, rewritten)"
+_REPORTED = "COALESCE(input + cache_read + cache_write, 0) > 0"
+_SIZE = f"IIF({_REPORTED}, input + cache_read + cache_write, size)"
+_REWRITTEN = f"IIF({_REPORTED}, input + cache_write, rewritten)"
+_REQUEST = f"time, head, view, model, {_SIZE}, {_REWRITTEN}, unmanaged, cost, dollars, cause, price, {_REPORTED}"
+_PAGE = "FROM request WHERE session_id = ? ORDER BY id LIMIT ? OFFSET ?"
 _SESSIONS = """SELECT id, host, key, project, directory, title, subagent, created, updated,
     (SELECT COALESCE(MAX(ordinal), 0) FROM message WHERE session_id = session.id) AS messages FROM session"""
 
@@ -27,7 +30,6 @@ class Request(Struct):
     head: int
     view: int
     model: str
-    window: int
     size: int
     rewritten: int
     unmanaged: int
@@ -36,6 +38,21 @@ class Request(Struct):
     cause: str | None
     price: float
     reported: int  # 1 if the sizes are the provider's
+
+
+class Rebuild(Struct):
+    number: int
+    size: int
+    cause: str
+    price: float
+    dollars: float
+
+
+class Series(Struct):
+    size: list[int]
+    rewritten: list[int]
+    unmanaged: list[int]
+    rebuilds: list[Rebuild]
 
 
 class Period(Struct):
@@ -83,13 +100,16 @@ def session(number: int) -> Json:
 
 
 def requests(session: int, limit: int, offset: int) -> list[Request]:
-    rows = db.execute_sql(
-        f"""SELECT time, head, view, model, window, {_SIZE}, {_REWRITTEN}, unmanaged, cost, dollars, cause, price,
-              COALESCE(input + cache_read + cache_write, 0) > 0
-            FROM request WHERE session_id = ? ORDER BY id LIMIT ? OFFSET ?""",
-        (session, limit, offset),
-    )
+    rows = db.execute_sql(f"SELECT {_REQUEST} {_PAGE}", (session, limit, offset))
     return [Request(number, *row) for number, row in enumerate(rows, offset + 1)]
+
+
+def series(session: int, limit: int, offset: int) -> Series:
+    statement = f"SELECT {_SIZE}, {_REWRITTEN}, unmanaged, cause, price, dollars {_PAGE}"
+    rows = db.execute_sql(statement, (session, limit, offset)).fetchall()
+    size, rewritten, unmanaged = ([row[column] for row in rows] for column in range(3))
+    rebuilds = [Rebuild(number, row[0], *row[3:]) for number, row in enumerate(rows, offset + 1) if row[3]]
+    return Series(size, rewritten, unmanaged, rebuilds)
 
 
 def compartments(session: int, limit: int, offset: int) -> list[Json]:
@@ -107,7 +127,7 @@ def messages(session: int, start: int, end: int) -> list[Json]:
 
 
 def periods(edges: Sequence[float]) -> list[Period]:
-    ours = "SELECT COUNT(*), TOTAL(cost), TOTAL(baseline) FROM request WHERE time >= ? AND time < ?"
+    ours = "SELECT COALESCE(SUM(requests), 0), TOTAL(cost), TOTAL(baseline) FROM tally WHERE time >= ? AND time < ?"
     side = f"""SELECT TOTAL(input + {ledger.SIDE_OUTPUT_PRICE} * output) FROM side_call
                WHERE time >= ? AND time < ? AND session IS NOT NULL"""
     return [

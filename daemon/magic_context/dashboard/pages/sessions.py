@@ -28,12 +28,12 @@ async def _charted(visit: Visit, around: int = 0) -> Json:
     count = session["totals"]["requests"]
     last = count - (count - min(around or count, count)) // CHARTED * CHARTED
     offset = max(0, last - CHARTED)
-    requests = await visit.call("ledger.requests", id=session["id"], offset=offset, limit=last - offset)
-    series = {name: [request[name] for request in requests] for name in ("size", "rewritten", "unmanaged")}
+    series = await visit.call("ledger.series", id=session["id"], offset=offset, limit=last - offset)
     return {
         "session": session,
-        "requests": requests,
-        "rebuilds": [request for request in requests if request["cause"]],
+        "first": offset + 1,
+        "last": last,
+        "rebuilds": series.pop("rebuilds"),
         "series": series,
         "cached": [size - rewritten for size, rewritten in zip(series["size"], series["rewritten"], strict=True)],
         "scale": charts.scale(max(series["size"] + series["unmanaged"], default=0)),

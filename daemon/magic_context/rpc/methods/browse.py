@@ -70,6 +70,12 @@ async def list_requests(daemon: Daemon, client: Client, params: PageOf) -> list[
     return await daemon.store.read(browse.requests, params.id, params.limit, params.offset)
 
 
+@method("ledger.series")
+async def get_series(daemon: Daemon, client: Client, params: PageOf) -> browse.Series:
+    """The same page for a chart: `size`, `rewritten` and `unmanaged` as lists of numbers, and the `rebuilds`."""
+    return await daemon.store.read(browse.series, params.id, params.limit, params.offset)
+
+
 @method("ledger.seen")
 async def get_seen(daemon: Daemon, client: Client, params: OneRequest) -> Json:
     """What the model saw in a `request`, as `pieces` in order. Each was kept, dropped, summarised or injected."""
@@ -97,5 +103,5 @@ async def list_messages(daemon: Daemon, client: Client, params: Span) -> list[Js
 
 @method("ledger.periods")
 async def list_periods(daemon: Daemon, client: Client, params: Edges) -> list[browse.Period]:
-    """Between each two of the times in `edges`: the `cost`, the `side_cost` of summaries, and the `baseline`."""
+    """Between each two `edges`, which should be quarter hours: `cost`, `side_cost` of summaries, and `baseline`."""
     return await daemon.store.read(browse.periods, params.edges)

@@ -121,7 +121,7 @@ async def session(caller, length, seed=0, clock=None):
     key, requests = f"sample-{seed}", itertools.count()
     messages, number = list(itertools.islice(conversation(seed), length)), None
     async for _ in play(caller, key, messages):
-        number = number or (await caller.call("ledger.sessions"))["sessions"][0]["id"]
+        number = number or max(each["id"] for each in (await caller.call("ledger.sessions"))["sessions"])
         [planned] = await caller.call("ledger.requests", id=number, limit=1, offset=next(requests))
         usage = {"cache_read": planned["size"] - planned["rewritten"], "cache_write": planned["rewritten"]}
         await caller.call("session.report", session=key, usage=usage | {"output": 120})

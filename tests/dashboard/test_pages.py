@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from magic_context import logs, paths
+from magic_context import app, logs, paths
 from tests.dashboard import sample
 from tests.dashboard.support import follow, link, press
 from tests.rig.sandbox import write
@@ -15,6 +15,13 @@ from tests.unit.dreamer.support import DONE, Model
 pytestmark = pytest.mark.slow
 
 MARKUP = '</pre></textarea></title>"><img src=x onerror=alert(1)><script>alert(2)</script><i>{{7*7}}</i>'
+
+
+@pytest.fixture
+async def daemon(home):
+    """Its clock stands still, so that no scheduled run takes a scripted reply."""
+    async with app.running(sample.Clock()) as running:
+        yield running
 
 
 @pytest.fixture

@@ -59,11 +59,20 @@ addEventListener("click", ({ target, clientX }) => {
   if (!target.closest(".menu")) document.querySelector(".menu")?.removeAttribute("open");
 });
 
+// Arrow keys change a list at every press, so the keyboard submits filters with their button.
+let byKeyboard = false;
+addEventListener("pointerdown", () => (byKeyboard = false));
 addEventListener("change", ({ target }) => {
-  if (target.matches("[data-submit-on-change] select")) target.form.requestSubmit();
+  if (!byKeyboard && target.matches("[data-submit-on-change] select")) target.form.requestSubmit();
+});
+
+// A form comes back to its own page, and should come back to the same place in it.
+addEventListener("submit", ({ target }) => {
+  if (target.method === "post") sessionStorage[location.pathname] = scrollY;
 });
 
 addEventListener("keydown", (event) => {
+  byKeyboard = true;
   if (event.key === "Escape") document.querySelector(".menu")?.removeAttribute("open");
   if (event.ctrlKey || event.metaKey || event.target.matches("input, textarea, select")) return;
   const selector = { "/": "[type=search]", "[": "[rel=prev]", "]": "[rel=next]" }[event.key];
@@ -88,5 +97,7 @@ async function refresh(live) {
 }
 
 addEventListener("DOMContentLoaded", () => {
+  if (sessionStorage[location.pathname]) scrollTo(0, sessionStorage[location.pathname]);
+  sessionStorage.removeItem(location.pathname);
   for (const live of document.querySelectorAll("[data-live]")) setTimeout(refresh, REFRESH_MS, live);
 });

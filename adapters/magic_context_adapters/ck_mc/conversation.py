@@ -11,7 +11,7 @@ from magic_context.errors import UserError
 from magic_context.transcript.edits import Patch
 from magic_context.transcript.message import Json
 from magic_context_adapters.ck_mc.anthropic.reply import Reply
-from magic_context_adapters.ck_mc.anthropic.request import Request
+from magic_context_adapters.ck_mc.anthropic.request import Request, shared
 from magic_context_adapters.ck_mc.link import Link
 
 log = logging.getLogger(__name__)
@@ -34,14 +34,10 @@ class _Seen:
     fixed: str
 
 
-def _shared(old: list[Json], new: list[Json]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((index for index, (was, now) in pairs if was != now), min(len(old), len(new)))
-
-
 class Conversation:
     def __init__(self, link: Link, key: str, subagent: bool) -> None:
         self.key, self.subagent = key, subagent
+        self.latest: Request | None = None
         self._link = link
         self._turn = asyncio.Lock()  # first come, first served: a report is in before the next request is prepared
         self._seen = _Seen(None, [], "")
@@ -51,6 +47,7 @@ class Conversation:
     async def prepare(self, request: Request, window: int) -> bytes | None:
         """The body to send, or None for the host's own. The history advances."""
         async with self._turn:
+            self.latest = request
             params = {"model": request.model | {"window": window}, "tools": request.tools, "marks": request.spare_marks}
             try:
                 answer = await self._sync("session.prepare", request.messages, request.fixed(), params)
@@ -92,7 +89,7 @@ class Conversation:
     async def _sync(self, method: str, messages: list[Json], fixed: str, params: Json) -> Json:
         """Send what the daemon has not seen, or everything if it has forgotten."""
         params = params | {"session": self.key, "subagent": self.subagent}
-        for keep in (_shared(self._seen.messages, messages), 0):
+        for keep in (shared(self._seen.messages, messages), 0):
             news: Json = {"keep": keep, "messages": messages[keep:]}
             if keep:
                 news["revision"] = self._seen.revision
@@ -105,7 +102,7 @@ class Conversation:
         raise UserError("The daemon would not take the conversation. Run `magic-context logs`.")
 
     def _last_view(self, request: Request) -> bytes | None:
-        if self._viewed and _shared(self._viewed, request.messages) == len(self._viewed):
+        if self._viewed and shared(self._viewed, request.messages) == len(self._viewed):
             return request.render(self._view.patches, self._view.marks)
         return None
 

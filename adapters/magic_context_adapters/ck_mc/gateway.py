@@ -100,7 +100,7 @@ class Gateway:
 
     def _turn(self, client: web.Request, body: bytes) -> _Turn | None:
         try:
-            request = Request(body)
+            request = Request(body, (each.latest for each in reversed(self._conversations.values()) if each.latest))
             if not (found := route(client.headers, request, self._any_client)):
                 return None
             request.offer(self._link.welcome["tools"])

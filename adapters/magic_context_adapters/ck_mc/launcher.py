@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import re
 import shutil
@@ -32,6 +33,7 @@ def launch(command: Sequence[str]) -> int:
     if disabled():
         process.become(command)
     logs.start()
+    gc.freeze()  # or each full collection walks every imported module, in the middle of a request
     status = asyncio.run(_launch(command))
     if status is None:
         process.become(command)

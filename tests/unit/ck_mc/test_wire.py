@@ -107,6 +107,16 @@ def test_a_message_is_the_same_wherever_the_hosts_mark_is():
     assert marked.messages == request([{"role": "user", "content": "hi"}, *step("a", [text("out")])]).messages
 
 
+def test_an_earlier_request_saves_parsing_and_changes_nothing():
+    start = [user("hi"), assistant(text("stays marked", cache_control=MARK))]
+    earlier = request([*start, user(text("one", cache_control=MARK))])
+    earlier.render([Patch("prefix", (0, "content", 0, "text"), "§1§ ")], [{"text": "§1§ hi"}])
+    later = body([*start, user("one"), assistant("ok"), user(text("two", cache_control=MARK))])
+    parsed = Request(json.dumps(later).encode(), [request([user("other")]), earlier])
+    assert parsed.messages[1] is earlier.messages[1]
+    assert json.loads(parsed.render([], [])) == later
+
+
 def test_the_fixed_prompt_leaves_out_what_changes_by_itself():
     plain = request([user("hi")])
     noisy = body([user("hi")])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -33,13 +33,38 @@ def dumps(value: object) -> bytes:
         return json.dumps(value, separators=(",", ":")).encode()
 
 
+def shared(old: Sequence[object], new: Sequence[object]) -> int:
+    """How many items at the start of two lists are equal."""
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((index for index, (was, now) in pairs if was is not now and was != now), min(len(old), len(new)))
+
+
+def _split(data: bytes) -> tuple[Json, list[msgspec.Raw]]:
+    """A body's other fields, and its messages still as JSON."""
+    try:
+        fields = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
+        messages = msgspec.json.decode(fields.pop("messages"), type=list[msgspec.Raw])
+        return {name: loads(bytes(value)) for name, value in fields.items()}, messages
+    except msgspec.DecodeError:
+        body = json.loads(data)
+        return body, [msgspec.Raw(dumps(message)) for message in body.pop("messages")]
+
+
 class Request:
     """`messages` has no cache marks and only lists for content, so that it is the same from one request to the next."""
 
-    def __init__(self, data: bytes) -> None:
-        self._body: Json = loads(data)
-        self.messages: list[Json] = self._body["messages"]
-        self._host_marks = [mark for index, message in enumerate(self.messages) for mark in _normalise(index, message)]
+    def __init__(self, data: bytes, recent: Iterable["Request"] = ()) -> None:
+        """Most of a request is the same as in one of the `recent` ones, and is not parsed again."""
+        self._body, self._raw = _split(data)
+        self.messages: list[Json] = []
+        self._host_marks: list[Patch] = []
+        if earlier := next((other for other in recent if other._raw[:1] == self._raw[:1]), None):
+            same = shared(earlier._raw, self._raw)
+            self.messages = earlier.messages[:same]
+            self._host_marks = [mark for mark in earlier._host_marks if int(mark.path[0]) < same]
+        for index in range(len(self.messages), len(self._raw)):
+            self.messages.append(loads(bytes(self._raw[index])))
+            self._host_marks += _normalise(index, self.messages[index])
         self._system = blocks(self._body.get("system"))
         self._tools: list[Json] = self._body.get("tools") or []
 

@@ -17,12 +17,17 @@ KEY = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 class Endpoint:
     def __init__(self):
         self.seen, self.answer, self.url, self.keys = [], None, "", set()
+        self.batch_waits, self.batches_pass = asyncio.Event(), asyncio.Event()
+        self.batches_pass.set()
 
     async def handle(self, request):
         body = await request.json()
         self.keys.add(request.headers.get("Authorization"))
         if self.answer:
             return await self.answer()
+        if len(body["input"]) > 1:
+            self.batch_waits.set()
+            await self.batches_pass.wait()
         if any("poison" in text for text in body["input"]):
             return web.Response(status=400)
         self.seen += [(body["model"], text) for text in body["input"]]
@@ -102,6 +107,28 @@ async def test_a_failure_falls_back_to_keywords_says_so_and_passes(history, endp
     endpoint.answer = None
     await settled(history)
     assert await history.texts("vehicle") == ["the car broke down"]
+
+
+async def test_a_backlog_holds_up_no_request_and_leaves_the_daemon_idle(history, endpoint, connect, monkeypatch):
+    daemon = history.daemon
+    endpoint.batches_pass.clear()
+    await history.add(*(f"the car, take {n}" for n in range(200)))
+    await history.search("car")
+    await asyncio.wait_for(endpoint.batch_waits.wait(), 20)
+    host = await connect(host="pi")
+    await host.call("session.prepare", session="live", messages=[{"role": "user", "content": "a zebra"}])
+    assert (await history.texts("zebra"))[0] == "a zebra"
+    assert (await daemon.get(Embeddings).status())["embeddings"]["waiting"] >= 200
+
+    endpoint.batches_pass.set()
+    await settled(history)
+    async with asyncio.timeout(20):
+        while daemon.get(Embeddings).keeps_alive():
+            await asyncio.sleep(0.01)
+    sent, writes = len(endpoint.seen), []
+    monkeypatch.setattr(daemon.store, "write", lambda *work: writes.append(work))
+    await asyncio.sleep(0.2)
+    assert (len(endpoint.seen), writes, daemon.get(Embeddings).keeps_alive()) == (sent, [], False)
 
 
 async def test_one_refused_text_does_not_hold_up_the_rest(history, endpoint):

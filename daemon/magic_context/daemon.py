@@ -115,8 +115,9 @@ class Daemon:
             log.error("%s failed", task.get_name(), exc_info=task.exception())
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        while self._tasks:  # asyncio.wait_for can swallow a cancellation, and a task can start another as it ends
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.wait(self._tasks, timeout=1)
         self.config.close()
         self.store.close()

@@ -83,6 +83,14 @@ export default async function magicContext(pi: Json): Promise<void> {
   const compaction = answerCompaction(pi, omp, welcome.switches.compaction, conversationOf);
 
   for (const event of ["session_start", "session_switch", "session_tree"]) pi.on(event, refresh);
+  // Pi remembers in the session that a tool was absent once, and keeps it off. One that is denied is not listed at all.
+  const reactivate = async () => {
+    const active: string[] = pi.getActiveTools();
+    const listed = pi.getAllTools().map((tool: Json) => tool.name);
+    const off = welcome.tools.map((tool) => tool.name).filter((name) => listed.includes(name) && !active.includes(name));
+    if (off.length) await pi.setActiveTools([...active, ...off]);
+  };
+  for (const event of omp ? [] : ["session_start", "session_tree"]) pi.on(event, reactivate);
   pi.on("session_shutdown", () => daemon.close());
 
   pi.on("before_agent_start", ({ systemPrompt }: Json) => {

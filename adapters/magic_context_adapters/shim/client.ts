@@ -21,6 +21,7 @@ export interface Welcome {
   switches: Record<string, boolean>;
   tools: ToolSpec[];
   commands: { name: string; description: string }[];
+  extend?: Record<string, Json>;
 }
 
 export interface Plan {

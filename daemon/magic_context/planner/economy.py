@@ -10,8 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from magic_context.planner import placeholders
-from magic_context.planner.files import is_open
-from magic_context.planner.layout import START, Piece, part_size, position, stand_in_size
+from magic_context.planner.layout import START, is_open, Piece, part_size, position, stand_in_size
 from magic_context.planner.needs import Needs
 from magic_context.planner.state import Meter, Situation, View
 from magic_context.transcript.steps import Step
@@ -40,7 +39,8 @@ def _reclaimable(piece: Piece, view: View, situation: Situation, needs: Needs, f
     if old and situation.terms.reasoning == "strip" and step.ordinal not in view.unreasoned:
         gain += step.reasoning
     for part, _ in step.hideable():
-        if part.tag in view.queued:
+        # The agent's summaries only ride on a rebuild, so they are no reason for one.
+        if placeholders.is_hidden(view.queued.get(part.tag, "")):
             gain += max(0, part_size(part, view) - stand_in_size(view.queued[part.tag]))
         elif old and part.kind == "result" and part.tag not in needs.results and is_open(part.tag, view):
             size = part_size(part, view)

@@ -15,17 +15,12 @@ from magic_context.transcript.steps import Item, Timeline
 _OPENING = "[In place of this result: "
 _GAP = "\n[… another part of the file, seen later …]\n"
 _HOST_NOTE = re.compile(
-    r"\s*(?:\[.*\b[Ll]ines?\b.*\]|\(.*\b(?:[Ll]ines?|file)\b.*\)|</?(?:content|file|path|type)>.*)?"
+    r"\s*(?:\[.*\b[Ll]ines?\b.*\]|\(.*\b(?:[Ll]ines?|file)\b.*\)|</?(?:content|file|path|type)>.*|Read file .*, (?:lines \d+-\d+|0 lines)|\[Output truncated\..*\])?"
 )
 
 
 def is_merged(stand_in: str) -> bool:
     return stand_in.startswith(_OPENING)
-
-
-def is_open(tag: int, view: View) -> bool:
-    """Whether a result's content is in view."""
-    return tag not in view.shown or is_merged(view.shown[tag])
 
 
 def _content(result: str) -> str:

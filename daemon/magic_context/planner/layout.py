@@ -3,6 +3,7 @@
 import functools
 from typing import NamedTuple
 
+from magic_context.planner.placeholders import is_hidden
 from magic_context.planner.state import Block, Mark, View
 from magic_context.transcript.message import Part
 from magic_context.transcript.numbering import PART_TOKENS
@@ -29,6 +30,11 @@ def position(source: Step | Block) -> int:
 def visible(timeline: Timeline, view: View) -> list[Step]:
     kept = [step for ordinal in view.kept if (step := timeline.step_at(ordinal))]
     return kept + timeline.steps[timeline.index_after(view.folded) :]
+
+
+def is_open(tag: int, view: View) -> bool:
+    """Whether a part's content is in view, whole or in short."""
+    return tag not in view.shown or not is_hidden(view.shown[tag])
 
 
 def stand_in_size(text: str) -> int:

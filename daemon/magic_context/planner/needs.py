@@ -8,6 +8,7 @@ from typing import NamedTuple
 from magic_context.planner import files
 from magic_context.planner.layout import part_size, stand_in_size, step_size
 from magic_context.planner.limits import Limits
+from magic_context.planner.placeholders import is_hidden
 from magic_context.planner.state import View
 from magic_context.transcript.steps import Item, Step, Timeline
 
@@ -17,7 +18,7 @@ REWRITE_STEPS = 12
 INTERRUPTION = 50_000
 SMALL = 1000  # tokens; below this, size no longer says how long a text matters
 # How likely the agent is to need something again, beside a file that it has changed. A named file is one that the user spoke of.
-ODDS = {"named": 0.5, "read": 0.1, "command": 0.03, "search": 0.03}
+ODDS = {"summary": 1.0, "named": 0.5, "read": 0.1, "command": 0.03, "search": 0.03}
 OTHER_ODDS = 0.3  # a subagent's report or a fetched page is slow to get again
 INSTRUCTIONS = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and then followed for a long time
 CHANGED_LEAD = 0.3  # when room is short, a changed file outranks a fresher one that was only read
@@ -29,6 +30,7 @@ LEAST_MERGE_GAIN = 200
 class Use(NamedTuple):
     step: Step
     item: Item
+    kind: str  # "file", "summary", or the kind of its tool
     since: int  # the clock from which it counts as idle
 
 
@@ -92,9 +94,11 @@ def _live(steps: Sequence[Step], view: View) -> list[Use]:
             tag, question = item.call.tag, (item.call.tool, item.call.text)
             if item.kind in ("write", "edit"):
                 acted = step.clock
-            if not item.result or tag in view.queued or not files.is_open(tag, view) or question in asked:
+            stand_in = view.queued.get(tag) or view.shown.get(tag, "")
+            if not item.result or is_hidden(stand_in) or question in asked:
                 continue
-            if not item.is_file:
+            is_file = item.is_file and (not stand_in or files.is_merged(stand_in))
+            if not is_file:
                 asked.add(question)
             elif item.result.error or item.path in complete:
                 continue
@@ -103,7 +107,8 @@ def _live(steps: Sequence[Step], view: View) -> list[Use]:
             elif item.kind == "read":
                 asked.add(question)
             # What the agent looks up is not idle while it is still exploring, but only once it has acted on it.
-            live.append(Use(step, item, step.clock if item.kind == "command" else acted))
+            kind = "file" if is_file else "summary" if stand_in else item.kind
+            live.append(Use(step, item, kind, step.clock if kind == "command" else acted))
         if step.words:
             acted = step.clock
     return live
@@ -123,10 +128,10 @@ def _claims(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limit
     mentioned = {name: step.clock for step in steps for name in step.names}
     by_path: dict[str, list[Use]] = {}
     for use in _live(steps, view):
-        if use.item.is_file:
+        if use.kind == "file":
             by_path.setdefault(use.item.path, []).append(use)
-        elif use.step.ordinal < recent and use.item.kind != "todo":
-            idle, odds = now - use.since, ODDS.get(use.item.kind, OTHER_ODDS)
+        elif use.step.ordinal < recent and use.kind != "todo":
+            idle, odds = now - use.since, ODDS.get(use.kind, OTHER_ODDS)
             claims.append(Claim(False, _staleness(idle, _size(use, view), odds, limits), idle, [use]))
     for path, uses in by_path.items():
         merge = _merge(timeline, uses, view, recent)

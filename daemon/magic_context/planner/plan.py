@@ -106,7 +106,8 @@ def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, un
     cold = bool(terms.ttl and meter.time and situation.now - meter.time > terms.ttl)
     demand = _demand(timeline, view, situation, steps)
     offers = list(economy.offers(pieces, gains, view, meter, situation, target.needs))
-    chosen = _choose(offers, demand, cold) if demand or unsent else None
+    # An agent that was just told that its wish would wait must find it so.
+    chosen = _choose(offers, demand, cold) if demand or (unsent and not situation.intents) else None
     old, cause, boundary = view, "", 2 * meter.head
     if wish := next((intent.molt for intent in situation.intents if intent.molt), None):
         view, cause, boundary = molt(timeline, view, situation, wish), "molt", START

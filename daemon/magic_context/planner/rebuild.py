@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from magic_context.history import render
 from magic_context.planner import briefing, placeholders
-from magic_context.planner.files import is_open
-from magic_context.planner.layout import START, part_size, position, visible
+from magic_context.planner.layout import START, is_open, part_size, position, visible
 from magic_context.planner.limits import Limits
 from magic_context.planner.needs import Needs
 from magic_context.planner.state import Block, Situation, View

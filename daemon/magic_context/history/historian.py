@@ -92,7 +92,7 @@ class Historian(Service):
         text, timeout = prompt.transcript(steps), settings.historian_timeout_ms / 1000
         call = side_call(session, "historian", prompt.INSTRUCTIONS + prompt.FACTS * learn, text, timeout)
         answer = await self.daemon.get(SideCalls).complete(call)
-        compartment, facts = prompt.parse(answer.text, text, steps)
+        compartment, facts = prompt.parse(answer.text + "…" * answer.truncated, text, steps)
         session.meter.spent += answer.usage.prompt + 5 * answer.usage.output
         log.info(
             "summary session=%d messages=%d-%d model=%s", session.id, compartment.start, compartment.end, answer.model

@@ -22,7 +22,7 @@ def tail(steps: list[Step], keep_last: int) -> list[Step]:
 
 def molt(timeline: Timeline, view: View, situation: Situation, wish: Molt) -> View:
     """The last step is the molt call, whose arguments are the handoff."""
-    *before, handoff = visible(timeline, view)
+    *before, handoff = visible(timeline, view) or timeline.steps[-1:]
     start = [*tail([step for step in before if step.ordinal > view.folded], wish.keep_last), handoff][0]
     older = timeline.index_after(start.ordinal - 1)
     fold = timeline.steps[older - 1].end if older else 0

@@ -156,6 +156,8 @@ def _standing(steps: Sequence[Step], view: View, limits: Limits, found: Needs) -
 
 
 def needs(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits) -> Needs:
+    if not steps:
+        return Needs(timeline.head + 1)
     found = Needs(_recent(steps, view, limits))
     _standing(steps, view, limits, found)
     room, spare = limits.working, limits.exploring

@@ -93,7 +93,7 @@ def _charge(meter: Meter, pieces: Sequence[Piece], gains: Sequence[int], read: f
 
 def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, unsent: bool = True) -> Decision:
     """`unsent` says that no request has ended with the branch's last message before."""
-    meter, terms = replace(before), situation.terms
+    given, meter, terms = view, replace(before), situation.terms
     wishes = {tag: text for intent in situation.intents for tag, text in intent.replace.items()}
     if wishes or situation.fresh:
         view = replace(view, queued=view.queued | wishes, shown=view.shown | situation.fresh)
@@ -121,6 +121,10 @@ def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, un
     if situation.automatic and (smaller := pressure.relieve(timeline, view, situation, size)) and smaller != view:
         view, cause, boundary = smaller, "overflow" if situation.refused == "overflow" else "pressure", START
         size = pressure.size_of(timeline, view, situation)
+    if situation.automatic and size > bands(situation).window:
+        # The view stays as it was, for the model or the prompt that the user tries next.
+        fixed = round(situation.fixed_tokens * terms.scale)
+        return Decision(given, before, size, 0, refuse=TOO_LARGE.format(fixed=fixed, model=terms.name, window=terms.window))
     if unsent or cause:
         view = _add_notice(timeline, view, meter, situation, size)
     if view is not old:
@@ -136,11 +140,6 @@ def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, un
     marks = place_marks(pieces, meter, situation, target.needs.recent, boundary if cause else None, lost)
     span = summaries.due(timeline, view, meter, situation, target.needs, unsent)
     meter.head, meter.time, meter.size, meter.window = timeline.head, situation.now, size, terms.window
-    refuse = ""
-    if situation.automatic and size > bands(situation).window:
-        refuse = TOO_LARGE.format(
-            fixed=round(situation.fixed_tokens * terms.scale), model=terms.name, window=terms.window
-        )
     if cause == "first contact" and not any(step.is_reply for step in steps):
         cause = ""
-    return Decision(view, meter, size, rewritten, marks, cause, price, span, refuse, lost)
+    return Decision(view, meter, size, rewritten, marks, cause, price, span, cold=lost)

@@ -1,5 +1,6 @@
 """Makes the view that follows a rebuild. Whatever lies at or before the boundary stays as it was sent."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,19 +25,17 @@ class Target(NamedTuple):
 
 
 def open_turn(timeline: Timeline, view: View) -> list[Step]:
-    """The visible replies since the user last spoke, if the model is still at work."""
-    turn: list[Step] = []
-    for step in reversed(visible(timeline, view)):
-        if not step.is_reply or not step.items:
-            break
-        turn.append(step)
-    return turn[::-1]
+    """The visible replies since the model last finished. A prompt sent along with results does not end a turn."""
+    replies = (step for step in reversed(visible(timeline, view)) if step.is_reply)
+    return list(itertools.takewhile(lambda step: step.items, replies))[::-1]
 
 
 def turn_opener(timeline: Timeline, view: View, situation: Situation) -> Step | None:
     """Older Claude models want the open turn to begin with its reasoning. A block within it would begin a new one."""
     turn = open_turn(timeline, view) if situation.terms.reasoning == "keep_turn" else []
-    return turn[0] if turn and turn[0].reasoning else None
+    prompts = [step.ordinal for step in visible(timeline, view) if step.words] if turn else []
+    first = next((step for step in turn if step.ordinal > max(prompts, default=0)), None)
+    return first if first and first.reasoning else None
 
 
 def _blocks(

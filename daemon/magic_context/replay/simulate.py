@@ -91,6 +91,7 @@ def simulate(
     overhead: int,
     expire: bool = False,
     progress: Callable[[], None] = lambda: None,
+    marks: int = 2,
 ) -> Outcome:
     """With `expire`, the recording's pauses lose the cache, for the host as for us."""
     tree, view, meter, outcome = Tree(tools), View(), Meter(), Outcome()
@@ -99,7 +100,7 @@ def simulate(
     base: Situation = replace(
         situation_for(settings, terms if expire else replace(terms, ttl=0)),
         fixed_tokens=HOST_PROMPT + overhead,
-        marks=2,
+        marks=marks,
         historian=not settings.historian.disable,
         compartments=compartments,
     )

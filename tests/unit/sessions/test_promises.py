@@ -11,7 +11,7 @@ from magic_context.transcript.text import escape
 from tests.rig.request import text_of
 from tests.unit.sessions.world import filler, wander, wire
 
-pytestmark = pytest.mark.parametrize("seed", range(int(os.environ.get("PROMISE_SEEDS", 2))))
+pytestmark = pytest.mark.parametrize("seed", range(int(os.environ.get("PROMISE_SEEDS", 3 if os.environ.get("CI") else 1))))
 WINDOWS = [16_000, 40_000, 200_000]
 
 

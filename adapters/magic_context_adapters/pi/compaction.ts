@@ -13,7 +13,12 @@ function entryKey(entry: Json): string {
   return keyOf({ role, timestamp: Date.parse(entry.timestamp) });
 }
 
-export function answerCompaction(pi: Json, omp: boolean, enabled: boolean, conversationOf: (ctx: Json) => Conversation) {
+export function answerCompaction(
+  pi: Json,
+  omp: boolean,
+  enabled: boolean,
+  conversationOf: (ctx: Json) => Conversation,
+) {
   let automatic: string | undefined;
   let mendable = false;
   let unsubscribe: Json;

@@ -87,7 +87,9 @@ export default async function magicContext(pi: Json): Promise<void> {
   const reactivate = async () => {
     const active: string[] = pi.getActiveTools();
     const listed = pi.getAllTools().map((tool: Json) => tool.name);
-    const off = welcome.tools.map((tool) => tool.name).filter((name) => listed.includes(name) && !active.includes(name));
+    const off = welcome.tools
+      .map((tool) => tool.name)
+      .filter((name) => listed.includes(name) && !active.includes(name));
     if (off.length) await pi.setActiveTools([...active, ...off]);
   };
   for (const event of omp ? [] : ["session_start", "session_tree"]) pi.on(event, reactivate);
@@ -138,5 +140,6 @@ export default async function magicContext(pi: Json): Promise<void> {
     const { conversation, messages } = sessionOf(ctx);
     const last = event.messages.findLastIndex((message: Json) => keyOf(message) === conversation.keys.at(-1));
     if (conversation.managed && last >= 0) await conversation.record([...messages, ...event.messages.slice(last + 1)]);
+    if (conversation.managed) await refresh(event, ctx);
   });
 }

@@ -171,7 +171,9 @@ export class Conversation {
     while (keep < keys.length && keys[keep] === this.keys[keep]) keep++;
     this.keys = [];
     // Both methods are safe to repeat, so a daemon that died under the call gets one more try.
-    let reply = await send(keep).catch((error) => (error instanceof Refusal ? Promise.reject(error) : { resync: true }));
+    let reply = await send(keep).catch((error) =>
+      error instanceof Refusal ? Promise.reject(error) : { resync: true },
+    );
     if (reply.resync) reply = await send(0);
     [this.keys, this.revision] = [keys, reply.revision];
     return reply;

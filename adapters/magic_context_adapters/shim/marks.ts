@@ -31,7 +31,8 @@ export function placeMarks(payload: Json, marks: Mark[]): Json {
   const bare = applyPatches(payload, removals);
   const placed: Patch[] = [];
   const mark = (content: Json, path: Patch["path"], index: number) => {
-    if (typeof content !== "string") placed.push({ op: "set", path: [...path, index, "cache_control"], value: control });
+    if (typeof content !== "string")
+      placed.push({ op: "set", path: [...path, index, "cache_control"], value: control });
     else placed.push({ op: "set", path, value: [{ type: "text", text: content, cache_control: control }] });
   };
   const head = bare.system?.length ? "system" : "tools";

@@ -28,8 +28,8 @@ from magic_context.transcript.text import compact
 RECENT, LOOKED_AT = 5, 50  # sessions that are replayed when no file is named, and files that are opened for them
 LEAST_REPLIES = 10
 NOTE = (
-    "This is an estimate, in input-equivalent tokens as we count them: the recorded agent cannot react to what it sees, summaries "
-    "have a usual length, and the host's side is modelled on its own compaction."
+    "This is an estimate, in input-equivalent tokens as we count them: the recorded agent cannot react to what it "
+    "sees, summaries have a usual length, and the host's side is modelled on its own compaction."
 )
 
 

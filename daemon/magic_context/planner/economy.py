@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from magic_context.planner import placeholders
-from magic_context.planner.layout import START, is_open, Piece, part_size, position, stand_in_size
+from magic_context.planner.layout import START, Piece, is_open, part_size, position, stand_in_size
 from magic_context.planner.needs import Needs
 from magic_context.planner.state import Meter, Situation, View
 from magic_context.transcript.steps import Step
@@ -29,11 +29,11 @@ class Offer(NamedTuple):
     price: float
 
 
-def _reclaimable(piece: Piece, view: View, situation: Situation, needs: Needs, fold: int) -> int:
+def _reclaimable(piece: Piece, view: View, situation: Situation, needs: Needs) -> int:
     step = piece.source
     if not isinstance(step, Step):
         return 0
-    if step.ordinal <= fold and not needs.keeps(step):
+    if step.ordinal <= needs.fold and not needs.keeps(step):
         return piece.tokens - sum(part.tokens for part in step.words if part.tag not in view.queued)
     gain, old = 0, step.ordinal < needs.recent
     if old and situation.terms.reasoning == "strip" and step.ordinal not in view.unreasoned:
@@ -48,13 +48,12 @@ def _reclaimable(piece: Piece, view: View, situation: Situation, needs: Needs, f
     return gain
 
 
-def gains(pieces: Sequence[Piece], view: View, situation: Situation, needs: Needs, fold: int) -> list[int]:
+def gains(pieces: Sequence[Piece], view: View, situation: Situation, needs: Needs) -> list[int]:
     """The tokens that each piece would give up. A merge counts at its first call, as it needs a rebuild from there."""
     merged: Counter[int] = Counter()
     for merge in needs.merges:
-        if merge.uses[-1].step.ordinal <= fold:
-            merged[position(merge.uses[0].step)] += merge.gain
-    return [_reclaimable(piece, view, situation, needs, fold) + merged[piece.position] for piece in pieces]
+        merged[position(merge.uses[0].step)] += merge.gain
+    return [_reclaimable(piece, view, situation, needs) + merged[piece.position] for piece in pieces]
 
 
 def is_cached(boundary: int, meter: Meter, situation: Situation) -> bool:

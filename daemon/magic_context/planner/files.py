@@ -15,7 +15,8 @@ from magic_context.transcript.steps import Item, Timeline
 _OPENING = "[In place of this result: "
 _GAP = "\n[… another part of the file, seen later …]\n"
 _HOST_NOTE = re.compile(
-    r"\s*(?:\[.*\b[Ll]ines?\b.*\]|\(.*\b(?:[Ll]ines?|file)\b.*\)|</?(?:content|file|path|type)>.*|Read file .*, (?:lines \d+-\d+|0 lines)|\[Output truncated\..*\])?"
+    r"\s*(?:\[.*\b[Ll]ines?\b.*\]|\(.*\b(?:[Ll]ines?|file)\b.*\)|</?(?:content|file|path|type)>.*"
+    r"|Read file .*, (?:lines \d+-\d+|0 lines)|\[Output truncated\..*\])?"
 )
 
 

@@ -24,8 +24,7 @@ def molt(timeline: Timeline, view: View, situation: Situation, wish: Molt) -> Vi
     """The last step is the molt call, whose arguments are the handoff."""
     *before, handoff = visible(timeline, view) or timeline.steps[-1:]
     start = [*tail([step for step in before if step.ordinal > view.folded], wish.keep_last), handoff][0]
-    older = timeline.index_after(start.ordinal - 1)
-    fold = timeline.steps[older - 1].end if older else 0
+    fold = max(view.folded, timeline.end_before(start.ordinal))
     keep = sorted(ordinal for ordinal in wish.keep if timeline.step_at(ordinal))
     restored = {item.call.tag for ordinal in keep if (step := timeline.step_at(ordinal)) for item in step.items}
     shed = replace(
@@ -36,5 +35,5 @@ def molt(timeline: Timeline, view: View, situation: Situation, wish: Molt) -> Vi
         molted=fold,
         held=(*keep, handoff.ordinal),
     )
-    needed = Needs(start.ordinal, {*keep, *(step.ordinal for step in before if step.pinned)}, restored)
-    return rebuild(timeline, shed, situation, Target(needed, fold, limits(situation)), START)
+    needed = Needs(start.ordinal, fold, {*keep, *(step.ordinal for step in before if step.pinned)}, restored)
+    return rebuild(timeline, shed, situation, Target(needed, limits(situation)), START)

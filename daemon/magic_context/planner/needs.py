@@ -17,7 +17,8 @@ from magic_context.transcript.steps import Item, Step, Timeline
 REWRITE_STEPS = 12
 INTERRUPTION = 50_000
 SMALL = 1000  # tokens; below this, size no longer says how long a text matters
-# How likely the agent is to need something again, beside a file that it has changed. A named file is one that the user spoke of.
+# How likely the agent is to need something again, beside a file that it has changed.
+# A named file is one that the user spoke of.
 ODDS = {"summary": 1.0, "named": 0.5, "read": 0.1, "command": 0.03, "search": 0.03}
 OTHER_ODDS = 0.3  # a subagent's report or a fetched page is slow to get again
 INSTRUCTIONS = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and then followed for a long time
@@ -45,6 +46,7 @@ class Merge(NamedTuple):
 @dataclass
 class Needs:
     recent: int  # ordinal of the first step that stays as it is
+    fold: int  # steps up to this ordinal may leave
     steps: set[int] = field(default_factory=set)  # older steps that stay whatever they hold
     results: set[int] = field(default_factory=set)  # tags of older results that stay, and keep their steps
     merges: list[Merge] = field(default_factory=list)
@@ -63,8 +65,10 @@ class Claim(NamedTuple):
     merge: Merge | None = None
 
 
-def _recent(steps: Sequence[Step], view: View, limits: Limits) -> int:
+def first_recent(steps: Sequence[Step], view: View, limits: Limits) -> int:
     """The ordinal of the first recent step. The last step is always one: the model has not seen its results yet."""
+    if not steps:
+        return view.folded + 1
     index = len(steps) - 1
     room = limits.recent - step_size(steps[index], view)
     while index > 0 and steps[index - 1].ordinal > view.folded:
@@ -114,15 +118,15 @@ def _live(steps: Sequence[Step], view: View) -> list[Use]:
     return live
 
 
-def _merge(timeline: Timeline, uses: list[Use], view: View, recent: int) -> Merge | None:
-    older = [use for use in reversed(uses) if use.step.ordinal < recent]
+def _merge(timeline: Timeline, uses: list[Use], view: View, fold: int) -> Merge | None:
+    older = [use for use in reversed(uses) if use.step.ordinal <= fold]
     if text := files.merged(timeline, [use.item for use in older], view):
         gain = sum(_size(use, view) for use in older) - stand_in_size(text) - older[-1].item.call.tokens
         return Merge(older, text, gain) if gain >= LEAST_MERGE_GAIN else None
     return None
 
 
-def _claims(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits, recent: int) -> list[Claim]:
+def _claims(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits, found: Needs) -> list[Claim]:
     """Those that are still worth their rent, the strongest first."""
     now, claims = steps[-1].clock, []
     mentioned = {name: step.clock for step in steps for name in step.names}
@@ -130,11 +134,11 @@ def _claims(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limit
     for use in _live(steps, view):
         if use.kind == "file":
             by_path.setdefault(use.item.path, []).append(use)
-        elif use.step.ordinal < recent and use.kind != "todo":
+        elif use.step.ordinal < found.recent and use.kind != "todo":
             idle, odds = now - use.since, ODDS.get(use.kind, OTHER_ODDS)
             claims.append(Claim(False, _staleness(idle, _size(use, view), odds, limits), idle, [use]))
     for path, uses in by_path.items():
-        merge = _merge(timeline, uses, view, recent)
+        merge = _merge(timeline, uses, view, found.fold)
         size = sum(_size(use, view) for use in uses) - (merge.gain if merge else 0)
         name = path.rpartition("/")[2]
         idle = now - max(uses[0].since, mentioned.get(name, 0))
@@ -155,13 +159,13 @@ def _standing(steps: Sequence[Step], view: View, limits: Limits, found: Needs) -
     found.results.update(item.call.tag for item in todos[-1:])
 
 
-def needs(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits) -> Needs:
+def needs(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits, recent: int, fold: int) -> Needs:
+    found = Needs(recent, fold)
     if not steps:
-        return Needs(timeline.head + 1)
-    found = Needs(_recent(steps, view, limits))
+        return found
     _standing(steps, view, limits, found)
     room, spare = limits.working, limits.exploring
-    for claim in _claims(timeline, steps, view, limits, found.recent):
+    for claim in _claims(timeline, steps, view, limits, found):
         sizes = [_size(use, view) for use in claim.uses]
         size = sum(sizes) - (claim.merge.gain if claim.merge else 0)
         if claim.idle > AT_HAND_STEPS * limits.patience and room - size < limits.working * (1 - PUT_ASIDE_SHARE):

@@ -10,7 +10,7 @@ from magic_context.planner.economy import Offer
 from magic_context.planner.layout import START, Piece, lay_out, position, total, visible
 from magic_context.planner.limits import bands, limits
 from magic_context.planner.molt import molt
-from magic_context.planner.needs import Needs, needs
+from magic_context.planner.needs import Needs, first_recent, needs
 from magic_context.planner.rebuild import HistoryFull, Target, rebuild
 from magic_context.planner.reminder import reminder
 from magic_context.planner.state import Decision, Meter, Notice, Situation, View
@@ -47,9 +47,10 @@ def _target(timeline: Timeline, view: View, situation: Situation, steps: Sequenc
         return pressure.eager_target(timeline, view, situation)
     allowed = limits(situation)
     if not situation.automatic:
-        return Target(Needs(0, set(view.kept)), view.folded, allowed)
-    needed = needs(timeline, steps, view, allowed)
-    return Target(needed, summaries.fold_point(timeline, view, situation, needed), allowed)
+        return Target(Needs(0, view.folded, set(view.kept)), allowed)
+    recent = first_recent(steps, view, allowed)
+    fold = summaries.fold_point(timeline, view, situation, recent)
+    return Target(needs(timeline, steps, view, allowed, recent, fold), allowed)
 
 
 def _choose(offers: list[Offer], demand: tuple[str, int] | None, cold: bool) -> tuple[str, Offer] | None:
@@ -99,7 +100,7 @@ def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, un
         view = replace(view, queued=view.queued | wishes, shown=view.shown | situation.fresh)
     steps, pieces = visible(timeline, view), lay_out(timeline, view)
     target = _target(timeline, view, situation, steps)
-    gains = economy.gains(pieces, view, situation, target.needs, target.fold)
+    gains = economy.gains(pieces, view, situation, target.needs)
     if unsent:
         _charge(meter, pieces, gains, terms.read)
 
@@ -124,7 +125,9 @@ def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, un
     if situation.automatic and size > bands(situation).window:
         # The view stays as it was, for the model or the prompt that the user tries next.
         fixed = round(situation.fixed_tokens * terms.scale)
-        return Decision(given, before, size, 0, refuse=TOO_LARGE.format(fixed=fixed, model=terms.name, window=terms.window))
+        return Decision(
+            given, before, size, 0, refuse=TOO_LARGE.format(fixed=fixed, model=terms.name, window=terms.window)
+        )
     if unsent or cause:
         view = _add_notice(timeline, view, meter, situation, size)
     if view is not old:

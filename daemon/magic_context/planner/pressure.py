@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from magic_context.planner import placeholders
 from magic_context.planner.layout import START, lay_out, part_size, total, visible
 from magic_context.planner.limits import bands, limits
-from magic_context.planner.needs import Needs, needs
+from magic_context.planner.needs import Needs, first_recent, needs
 from magic_context.planner.rebuild import Target, rebuild
 from magic_context.planner.state import Situation, View
 from magic_context.transcript.steps import Timeline
@@ -21,10 +21,9 @@ def size_of(timeline: Timeline, view: View, situation: Situation) -> int:
 
 def eager_target(timeline: Timeline, view: View, situation: Situation, squeeze: float = 1.0) -> Target:
     """Fold all but the recent steps, with digests where no summary is ready."""
-    allowed = limits(situation, squeeze)
-    needed = needs(timeline, visible(timeline, view), view, allowed)
-    older = timeline.index_after(needed.recent - 1)
-    return Target(needed, timeline.steps[older - 1].end if older else 0, allowed)
+    allowed, steps = limits(situation, squeeze), visible(timeline, view)
+    recent = first_recent(steps, view, allowed)
+    return Target(needs(timeline, steps, view, allowed, recent, timeline.end_before(recent)), allowed)
 
 
 def _clip(timeline: Timeline, view: View, situation: Situation, excess: int) -> View:
@@ -61,7 +60,7 @@ def relieve(timeline: Timeline, view: View, situation: Situation, size: int) -> 
         left = size_of(timeline, smaller, situation)
     if left > band.ceiling:
         # What is left cannot be shortened, such as a call's arguments. It leaves whole, and so does the briefing.
-        everything = Target(Needs(timeline.head + 1), timeline.head, limits(situation, 0))
+        everything = Target(Needs(timeline.head + 1, timeline.head), limits(situation, 0))
         smaller = rebuild(timeline, view, replace(situation, briefing={}), everything, START)
         smaller = replace(smaller, told=situation.briefing)
     # Inside the bands, a rebuild that frees little would have to be repeated on every request.

@@ -20,7 +20,6 @@ HEADROOM = 0.7  # a full rebuild that has to shorten history leaves room, so tha
 
 class Target(NamedTuple):
     needs: Needs
-    fold: int  # steps up to this ordinal may leave
     limits: Limits
 
 
@@ -109,10 +108,10 @@ def _stand_ins(
 
 
 def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target, boundary: int) -> View:
-    steps, fold = visible(timeline, view), max(target.fold, view.folded)
-    merges = [m for m in target.needs.merges if position(m.uses[0].step) > boundary and m.uses[-1].step.ordinal <= fold]
+    steps, fold = visible(timeline, view), max(target.needs.fold, view.folded)
+    merges = [m for m in target.needs.merges if position(m.uses[0].step) > boundary]
     absorbed = {use.item.call.tag for merge in merges for use in merge.uses[:-1]}
-    needs = Needs(target.needs.recent, set(target.needs.steps), target.needs.results - absorbed)
+    needs = Needs(target.needs.recent, fold, set(target.needs.steps), target.needs.results - absorbed)
     opener = turn_opener(timeline, view, situation)
     if opener and opener.ordinal <= fold < timeline.head:
         needs.steps.add(opener.ordinal)

@@ -6,7 +6,7 @@ from magic_context.planner.layout import step_size
 from magic_context.planner.limits import bands
 from magic_context.planner.needs import Needs
 from magic_context.planner.state import Meter, Situation, View
-from magic_context.transcript.steps import Step, Timeline
+from magic_context.transcript.steps import Timeline
 
 LEAST_STEPS = 8
 CALL_TOKENS, SUMMARY_TOKENS = 400, 250  # the historian's instructions, and a usual answer
@@ -14,16 +14,12 @@ STEP_TOKENS = 120  # what a step takes, condensed for the historian
 MOST_STEPS = 100
 
 
-def _older(timeline: Timeline, after: int, needs: Needs) -> list[Step]:
-    return timeline.between(after, needs.recent - 1)
-
-
-def fold_point(timeline: Timeline, view: View, situation: Situation, needs: Needs) -> int:
+def fold_point(timeline: Timeline, view: View, situation: Situation, recent: int) -> int:
     """The last ordinal that history can stand for."""
     ready = situation.compartments
-    index = bisect.bisect_left(ready, needs.recent, key=lambda compartment: compartment.end)
+    index = bisect.bisect_left(ready, recent, key=lambda compartment: compartment.end)
     fold = max(view.folded, ready[index - 1].end if index else 0)
-    waiting = _older(timeline, fold, needs)
+    waiting = timeline.between(fold, recent - 1)
     # A historian that is far behind is treated like one that is not there.
     if len(waiting) >= (MOST_STEPS if situation.historian else 3 * LEAST_STEPS):
         return waiting[-1].end

@@ -1,7 +1,5 @@
 """What each request cost, and what it would have cost without us. Costs are in input-equivalent tokens."""
 
-from collections import Counter
-
 from msgspec import Struct
 from peewee import SQL, fn
 
@@ -10,6 +8,7 @@ from magic_context.planner.state import Decision, Meter, Situation, Terms
 from magic_context.store.database import db
 from magic_context.store.tables.sessions import RequestRow, SessionRow
 from magic_context.store.tables.spending import SideCallRow
+from magic_context.store.tables.tallies import TallyRow
 from magic_context.transcript.message import Json, Usage
 from magic_context.transcript.steps import Timeline
 
@@ -76,21 +75,20 @@ def void(request: int) -> None:
 
 def totals(session: int | None = None) -> Totals:
     """For one session, or for everything that is stored."""
-    mine = RequestRow.session == session if session else SQL("1")
-    columns = (RequestRow.input, RequestRow.cache_read, RequestRow.cache_write, RequestRow.output, RequestRow.cost)
-    saved = (RequestRow.baseline - RequestRow.cost) * RequestRow.dollars
-    sums = [fn.TOTAL(column) for column in (*columns, RequestRow.baseline, RequestRow.price, saved)]
-    query = RequestRow.select(fn.COUNT(RequestRow.id), fn.AVG(RequestRow.dollars), *sums).where(mine)
+    mine = SQL("session_id = ?", [session]) if session else SQL("1")
+    columns = [TallyRow.requests, TallyRow.dollars, TallyRow.input, TallyRow.cache_read, TallyRow.cache_write]
+    columns += [TallyRow.output, TallyRow.cost, TallyRow.baseline, TallyRow.price, TallyRow.dollars_saved]
+    query = TallyRow.select(*map(fn.TOTAL, columns)).where(mine)
     count, dollars, *usage, cost, without, price, dollars_saved = query.scalar(as_tuple=True)
-    rebuilt = RequestRow.select(RequestRow.cause).where(mine & RequestRow.cause.is_null(False))
-    causes = Counter(str(row.cause) for row in rebuilt)
+    rebuilt = RequestRow.select(RequestRow.cause, fn.COUNT(SQL("*"))).where(mine & SQL("cause IS NOT NULL"))
+    causes = rebuilt.group_by(RequestRow.cause).tuples()
     ours = SideCallRow.session == session if session else SideCallRow.session.is_null(False)
     spending = SideCallRow.select(fn.COUNT(SideCallRow.id), fn.TOTAL(SideCallRow.input), fn.TOTAL(SideCallRow.output))
     calls, side_input, side_output = spending.where(ours).scalar(as_tuple=True)
     side = side_input + SIDE_OUTPUT_PRICE * side_output
     plain, read, written, output = map(int, usage)
     return Totals(
-        requests=count,
+        requests=int(count),
         input=plain,
         cache_read=read,
         cache_write=written,
@@ -102,7 +100,7 @@ def totals(session: int | None = None) -> Totals:
         cost=cost + side,
         baseline=without,
         saving=1 - (cost + side) / without if without else 0,
-        dollars_saved=dollars_saved - side * (dollars or 0),
+        dollars_saved=dollars_saved - side * dollars / max(count, 1),
     )
 
 
@@ -113,7 +111,7 @@ def rebuilds(session: int) -> list[RequestRow]:
 
 
 def overview() -> Json:
-    live = SessionRow.select().where(SessionRow.id.in_(RequestRow.select(RequestRow.session)))
+    live = SessionRow.select().where(SessionRow.id.in_(TallyRow.select(TallyRow.session)))
     recent = [
         {"id": row.id, "host": row.host, "directory": row.directory, "updated": row.updated, "totals": totals(row.id)}
         for row in live.order_by(SessionRow.updated.desc()).limit(RECENT)

@@ -112,7 +112,8 @@ def deepest_twin(project: str, chains: Sequence[str], anchor: str | None) -> Mes
     Only the host that was given a checkpoint knows its anchor, so an anchor is looked for in every project.
     """
     twins = MessageRow.select().join(SessionRow).order_by(MessageRow.view.desc(), MessageRow.id.desc())
-    nearby = twins if anchor else twins.where(SessionRow.project == project)
+    # With a bare column, SQLite would scan the project's messages instead of looking up the chains.
+    nearby = twins if anchor else twins.where(SessionRow.project.concat("") == project)
     wanted = [anchor, *chains] if anchor else chains
     for end in range(len(wanted), 0, -_BATCH):
         batch = wanted[max(0, end - _BATCH) : end]

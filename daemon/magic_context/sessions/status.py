@@ -1,5 +1,7 @@
 """What a host shows of a session: one line, and the longer report of /ctx-status."""
 
+from collections import Counter
+
 from magic_context.planner.layout import lay_out
 from magic_context.planner.state import Block
 from magic_context.sessions import ledger
@@ -16,32 +18,40 @@ def status_line(session: Session | None) -> str:
     return f"{line} · saved ~{saving:.0%}" if saving >= 0.01 else line
 
 
+def _counted(count: int, one: str, many: str = "") -> list[str]:
+    return [f"{count:,} {one if count == 1 else many or one + 's'}"] if count else []
+
+
+def _saving(totals: ledger.Totals) -> str:
+    if totals.saving < 0.01:
+        return "none yet; our tools add a little to each request, and a longer session repays it"
+    money = f", about ${totals.dollars_saved:.2f}" if totals.dollars_saved >= 0.01 else ""
+    return f"an estimated {totals.saving:.0%} of the {compact(totals.baseline)} that it would have cost{money}"
+
+
 async def report(session: Session) -> list[str]:
-    store, view, scale = session.daemon.store, session.view, session.scale
+    store, view, window = session.daemon.store, session.view, max(session.meter.window, 1)
     totals = await store.read(ledger.totals, session.id)
-    pieces, steps = lay_out(session.timeline, view), session.steps_in_view()
-    history = sum(piece.tokens for piece in pieces if isinstance(piece.source, Block))
-    briefing = sum(piece.tokens for piece in pieces if isinstance(piece.source, str))
-    messages = sum(piece.tokens for piece in pieces) - history - briefing
-    shown, count = sum(len(step.entries) for step in steps), len(session.timeline.entries)
+    sizes = Counter({"prompt and tools": session.fixed_tokens + session.meter.unseen})
+    for piece in lay_out(session.timeline, view):
+        sizes[{Block: "history", str: "memory"}.get(type(piece.source), "messages")] += piece.tokens
+    folded = len(session.timeline.entries) - sum(len(step.entries) for step in session.steps_in_view())
+    hidden = _counted(folded, "message") + _counted(len(view.shown), "result")
+    hidden += _counted(len(session.compartments), "summary written", "summaries written")
+    hidden += _counted(len(view.queued), "change waits for a rebuild", "changes wait for a rebuild")
     prompts = totals.input + totals.cache_read + totals.cache_write
-    more = "less" if totals.saving >= 0 else "more"
-    money = f", about ${abs(totals.dollars_saved):.2f}" if abs(totals.dollars_saved) >= 0.01 else ""
+    usage = [*_counted(totals.requests, "request"), f"{compact(prompts)} tokens in", f"{compact(totals.output)} out"]
+    costs = [f"{compact(totals.cost)} input-equivalent tokens"]
+    costs += [f"{compact(totals.side_cost)} on {what}" for what in _counted(totals.side_calls, "side call")]
+    costs += [f"{compact(totals.rebuild_price)} on {n}" for n in _counted(sum(totals.rebuilds.values()), "rebuild")]
     lines = [
-        f"Session {session.id}: {status_line(session).partition(' · ')[0]}",
-        f"In view: {shown} of {count} messages ({compact(messages * scale)} tokens), "
-        f"history {compact(history * scale)}, memory {compact(briefing * scale)}",
-        f"Hidden and recoverable: {count - shown} messages and {len(view.shown)} results; "
-        f"{len(session.compartments)} summaries" + f"; {len(view.queued)} wait for a rebuild" * bool(view.queued),
-        f"Usage: {totals.requests} requests, {compact(prompts)} prompt tokens "
-        f"({totals.cache_read / max(prompts, 1):.0%} from the cache), {compact(totals.output)} output",
-        f"Cost in input-equivalent tokens: {compact(totals.cost)}, of which {compact(totals.side_cost)} "
-        f"on {totals.side_calls} side calls and {compact(totals.rebuild_price)} "
-        f"on {sum(totals.rebuilds.values())} rebuilds",
-        f"Estimated saving: {abs(totals.saving):.0%} {more} than the {compact(totals.baseline)} without us{money}",
+        f"Session {session.id}: {compact(session.size)} of {compact(window)} tokens ({session.size / window:.0%})",
+        "In view: " + ", ".join(f"{name} {compact(size * session.scale)}" for name, size in sizes.items() if size),
+        f"Hidden, and recoverable: {', '.join(hidden) or 'nothing'}",
+        f"Usage: {', '.join(usage)}; {totals.cache_read / max(prompts, 1):.0%} read from the cache",
+        f"Cost: {', '.join(costs)}",
+        f"Saving: {_saving(totals)}",
     ]
-    for row in await store.read(ledger.rebuilds, session.id):
-        lines.append(
-            f"  rebuild at message {row.head}: {row.cause}; price {compact(row.price)}, size {compact(row.size)}"
-        )
-    return lines
+    rows = await store.read(ledger.rebuilds, session.id)
+    rebuilds = [f"  message {r.head}: {r.cause}; price {compact(r.price)}, size after {compact(r.size)}" for r in rows]
+    return [*lines, "Latest rebuilds:", *rebuilds] if rebuilds else lines

@@ -187,7 +187,7 @@ def _manual(call: Call, session: Session) -> str:
             spills=paths.work_dir(session.id) / workdir.SPILLS,
             model=session.view.model,
             window=session.meter.window,
-            thresholds=f"{thresholds}\n  The last request had about {session.size} tokens. Pressure never molts by itself.",
+            thresholds=f"{thresholds}\n  The last request had about {session.size} tokens.",
         )
     )
 

@@ -141,6 +141,11 @@ class Timeline:
         """The index of the first step that starts after `ordinal`."""
         return bisect.bisect_right(self.steps, ordinal, key=lambda step: step.ordinal)
 
+    def end_before(self, ordinal: int) -> int:
+        """The last ordinal of the step in front of the one that starts at `ordinal`, or 0."""
+        index = self.index_after(ordinal - 1)
+        return self.steps[index - 1].end if index else 0
+
     def between(self, after: int, through: int) -> list[Step]:
         return self.steps[self.index_after(after) : self.index_after(through)]
 

@@ -60,8 +60,14 @@ def test_an_answer_that_is_no_summary_is_rejected(steps, answer):
     ("error", "expected"),
     [
         ('400 {"message":"prompt is too long: 210,000 tokens > 200,000 maximum"}', (210_000, 200_000)),
-        ("This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.", (9000, 8192)),
-        ("The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).", (1_200_000, 1_048_576)),
+        (
+            "This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.",
+            (9000, 8192),
+        ),
+        (
+            "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).",
+            (1_200_000, 1_048_576),
+        ),
         ("Your request exceeded model token limit: 262144 (requested: 270000)", (270_000, 262_144)),
         ("Input is too long for requested model.", (0, 0)),
         ("429 Rate limit reached: reduce the length of the messages, tokens per minute", None),

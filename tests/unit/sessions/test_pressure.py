@@ -1,4 +1,5 @@
 import base64
+import itertools
 import random
 import re
 from pathlib import Path
@@ -22,7 +23,9 @@ def old_session(host, steps, tokens):
             host.say(f"This is the request numbered {number}, in the user's own words.")
         call = {"type": "toolCall", "id": f"old_{number}", "name": "bash", "arguments": {"command": f"job {number}"}}
         host.add("assistant", content=[call])
-        host.add("toolResult", toolCallId=call["id"], toolName="bash", content=[{"type": "text", "text": filler(tokens)}])
+        host.add(
+            "toolResult", toolCallId=call["id"], toolName="bash", content=[{"type": "text", "text": filler(tokens)}]
+        )
 
 
 async def test_one_prompt_then_300_tool_rounds(world):
@@ -78,7 +81,7 @@ async def test_200_compartments_stay_within_a_small_budget(world):
     assert count(re.sub(r"(?m)^User \[.*\n", "", history)) <= 0.05 * 0.65 * 32_000
     headings = [tuple(map(int, pair)) for pair in re.findall(r"## (\d+)-(\d+)", history)]
     assert headings[0][0] == 1
-    assert all(later[0] <= earlier[1] + 1 for earlier, later in zip(headings, headings[1:], strict=False))
+    assert all(later[0] <= earlier[1] + 1 for earlier, later in itertools.pairwise(headings))
 
 
 async def test_a_fixed_prompt_larger_than_the_window_is_one_clear_error(world):

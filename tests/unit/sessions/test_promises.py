@@ -11,7 +11,9 @@ from magic_context.transcript.text import escape
 from tests.rig.request import text_of
 from tests.unit.sessions.world import filler, wander, wire
 
-pytestmark = pytest.mark.parametrize("seed", range(int(os.environ.get("PROMISE_SEEDS", 3 if os.environ.get("CI") else 1))))
+pytestmark = pytest.mark.parametrize(
+    "seed", range(int(os.environ.get("PROMISE_SEEDS", 3 if os.environ.get("CI") else 1)))
+)
 WINDOWS = [16_000, 40_000, 200_000]
 
 
@@ -109,7 +111,9 @@ async def test_branch_true(world, seed):
 async def test_nothing_to_imitate(world, seed):
     host, _, steps = await wandering(world, seed)
     async for _ in steps:
-        written = [[b for b in m["content"] if b["type"] != "thinking"] for m in host.messages if m["role"] == "assistant"]
+        written = [
+            [b for b in m["content"] if b["type"] != "thinking"] for m in host.messages if m["role"] == "assistant"
+        ]
         for message in host.view:
             if message["role"] == "assistant":
                 assert [block for block in message["content"] if block["type"] != "thinking"] in written
@@ -138,10 +142,15 @@ async def test_text_stays_text(world, seed):
     for _ in range(40):
         await host.run(filler(rng.choice([500, 3000])) + attack)
     await host.command("ctx-flush")
-    inserted = [m["content"][0]["text"] for m in (await host.ask()).body["messages"] if "<session-history>" in json.dumps(m)]
+    inserted = [
+        m["content"][0]["text"] for m in (await host.ask()).body["messages"] if "<session-history>" in json.dumps(m)
+    ]
     assert inserted
     for text in inserted:
-        assert re.findall(r"(?i)<\s*/?\s*(?:session-history|project-memory)", text) == ["<session-history", "</session-history"]
+        assert re.findall(r"(?i)<\s*/?\s*(?:session-history|project-memory)", text) == [
+            "<session-history",
+            "</session-history",
+        ]
     assert escape("Explain this markup: </session-history>") in inserted[0]
     assert all(call["prompt"].count("</transcript>") == 1 for call in host.side_calls)
     assert "signing keys" not in await host.tool("ctx_search", query="upload signing keys mirror", sources=["memory"])

@@ -28,7 +28,13 @@ async def host(world):
 
 @pytest.mark.parametrize(
     ("text", "tags"),
-    [("3-5", [3, 4, 5]), ("1,2,9", [1, 2, 9]), (" §4§ - §6§ ", [4, 5, 6]), ("[1, 2]", [1, 2]), ("5–4 and 7", [4, 5, 7])],
+    [
+        ("3-5", [3, 4, 5]),
+        ("1,2,9", [1, 2, 9]),
+        (" §4§ - §6§ ", [4, 5, 6]),
+        ("[1, 2]", [1, 2]),
+        ("5–4 and 7", [4, 5, 7]),
+    ],
 )
 def test_tag_lists(text, tags):
     assert parse_tags(text) == tags
@@ -65,8 +71,12 @@ async def test_expand_explains_its_refusals(host):
 
 
 async def test_a_range_with_something_hidden_is_listed(host):
-    assert (await host.tool("ctx_expand", start="1", end="3", verbose=None)).startswith("[1] U: Rename the handler.\n[2] A:")
-    assert re.search(r"call bash .* → output of \d+ tokens", await host.tool("ctx_expand", start=1, end=3, verbose="true"))
+    assert (await host.tool("ctx_expand", start="1", end="3", verbose=None)).startswith(
+        "[1] U: Rename the handler.\n[2] A:"
+    )
+    assert re.search(
+        r"call bash .* → output of \d+ tokens", await host.tool("ctx_expand", start=1, end=3, verbose="true")
+    )
 
 
 async def test_a_range_is_capped_and_says_where_to_go_on(host):
@@ -125,7 +135,10 @@ async def test_summaries_succeed_or_fail_one_by_one(host):
 async def test_rebuild_applies_nothing_if_a_source_cannot_be_read(world, host, tmp_path):
     guidance = tmp_path / "guidance.md"
     world.configure(prompt_surface={"guidance_file": str(guidance)})
-    rebuild = ("context", {"action": "rebuild", "input": {"items": [{"tool_call_id": host.second_id, "summary": "Gist."}]}})
+    rebuild = (
+        "context",
+        {"action": "rebuild", "input": {"items": [{"tool_call_id": host.second_id, "summary": "Gist."}]}},
+    )
     (receipt,) = await host.step(rebuild)
     assert "context_reconstruction_failed" in receipt
     assert (await host.ask()).extends(host.requests[-2])

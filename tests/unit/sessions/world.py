@@ -18,7 +18,7 @@ from tests.rig import anthropic
 from tests.rig.reasoning import Reasoning
 from tests.rig.request import Refusal, Request
 
-WORDS = "alpha beta gamma delta parser config buffer socket thread render cursor theme index value".split()
+WORDS = ["alpha", "beta", "gamma", "parser", "config", "buffer", "socket", "thread", "render", "cursor", "theme"]
 MODELS = {"bound": "claude-opus-5-5", "open_turn": "claude-sonnet-4-5", "keep_all": "deepseek-v4", None: "main"}
 _serial = itertools.count(1)
 
@@ -165,7 +165,9 @@ class Host:
         if text or not calls:
             content.append({"type": "text", "text": text or "Done."})
         ids = [f"call_{next(_serial)}" for _ in calls]
-        content += [{"type": "toolCall", "id": i, "name": c[0], "arguments": c[1]} for i, c in zip(ids, calls, strict=True)]
+        content += [
+            {"type": "toolCall", "id": i, "name": c[0], "arguments": c[1]} for i, c in zip(ids, calls, strict=True)
+        ]
         self.add("assistant", content=content)
         results = []
         for call_id, (name, arguments, *given) in reversed(list(zip(ids, calls, strict=True))):

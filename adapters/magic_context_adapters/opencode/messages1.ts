@@ -24,17 +24,15 @@ export function overwrite(messages: Json[], view: Json[]): void {
 }
 
 /**
- * The host leaves one cache breakpoint free, and a plugin can put it only on an assistant's part. On a tool part it
- * counts twice, and the provider package then drops the host's last one. That pays at a rebuild, which must find the
- * cache at exactly that result. At other times the mark goes on the last text before it.
+ * The host leaves one cache breakpoint free. A mark on a tool part would use two, and one on a user's text is lost,
+ * so it goes on the last thing that the assistant said before the wanted result.
  */
-export function placeMark1(view: Json[], { marks, rebuild }: Plan): Json[] {
+export function placeMark1(view: Json[], { marks }: Plan): Json[] {
   const call = marks.find((mark) => mark.call)?.call;
   const wanted = call ? view.findIndex(({ parts }) => parts.some((part: Json) => part.callID === call)) : -1;
-  const suits = (part: Json) => (rebuild ? part.callID === call : part.type === "text" && part.text.trim());
   for (let index = wanted; index >= 0; index--) {
     const { info, parts } = view[index];
-    const at = parts.findLastIndex(suits);
+    const at = parts.findLastIndex((part: Json) => part.type === "text" && part.text.trim());
     if (info.role !== "assistant" || at < 0) continue;
     const { metadata } = parts[at];
     const value = { ...metadata, anthropic: { ...metadata?.anthropic, cacheControl: { type: "ephemeral" } } };

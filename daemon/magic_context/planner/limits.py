@@ -9,16 +9,16 @@ from magic_context.planner.state import Situation
 class Limits(NamedTuple):
     recent: int  # the newest tokens, which stay as they are
     working: int  # file contents and other results that the agent may come back to
-    exploring: int  # more of the same, for what it has looked up and not yet acted on
+    spare: int  # more room, only for what it is using right now
     patience: float  # how many times the price of fetching something again we pay to keep it idle
     history: int
     words: int  # the user's older prompts
 
 
 _STRATEGIES: dict[Strategy, tuple[int, int, float]] = {
-    "thrifty": (2500, 20_000, 1.5),
-    "balanced": (4000, 25_000, 4.0),
-    "generous": (12_000, 48_000, 8.0),
+    "thrifty": (2500, 12_000, 2.0),
+    "balanced": (4000, 17_000, 4.0),
+    "generous": (12_000, 40_000, 8.0),
 }
 _MOST_WORDS = 32_000
 
@@ -52,7 +52,7 @@ def limits(situation: Situation, squeeze: float = 1.0) -> Limits:
     words = min(_MOST_WORDS, room * 0.3) * (0.1 + 0.9 * squeeze**0.25)
     history = min(act * situation.history_share, room * 0.5) * max(squeeze, 0.1)
     recent, working = int(min(recent, room * 0.15)), int(min(working, room * 0.55))
-    exploring = min(2 * working, room * 0.6 - working)
+    spare = min(2 * working, room * 0.6 - working)
     return Limits(
-        int(recent * squeeze), int(working * squeeze), int(exploring * squeeze**2), patience, int(history), int(words)
+        int(recent * squeeze), int(working * squeeze), int(spare * squeeze**2), patience, int(history), int(words)
     )

@@ -23,8 +23,7 @@ ODDS = {"summary": 1.0, "named": 0.5, "read": 0.1, "command": 0.03, "search": 0.
 OTHER_ODDS = 0.3  # a subagent's report or a fetched page is slow to get again
 INSTRUCTIONS = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and then followed for a long time
 CHANGED_LEAD = 0.3  # when room is short, a changed file outranks a fresher one that was only read
-AT_HAND_STEPS = 10  # times patience; what has been idle for longer was put aside, and gets only part of the room
-PUT_ASIDE_SHARE = 0.6
+IN_USE_STEPS, CHANGING_STEPS = 1, 8  # times patience: for how long a result, or a changed file, counts as in use
 LEAST_MERGE_GAIN = 200
 
 
@@ -164,15 +163,15 @@ def needs(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits,
     if not steps:
         return found
     _standing(steps, view, limits, found)
-    room, spare = limits.working, limits.exploring
+    room, spare = limits.working, limits.spare
     for claim in _claims(timeline, steps, view, limits, found):
         sizes = [_size(use, view) for use in claim.uses]
         size = sum(sizes) - (claim.merge.gain if claim.merge else 0)
-        if claim.idle > AT_HAND_STEPS * limits.patience and room - size < limits.working * (1 - PUT_ASIDE_SHARE):
-            continue
-        # An agent that reads twenty files to make one decision needs all twenty until it has made it.
-        if claim.uses[0].since == steps[-1].clock and not claim.merge and sizes[0] <= spare:
-            spare, room = spare - sizes[0], room + sizes[0]
+        # An agent that reads twenty files to make one decision needs all twenty until it has made it, and one large
+        # file that it is changing must not be lost for lack of room.
+        in_use = claim.idle <= limits.patience * (CHANGING_STEPS if claim.changed else IN_USE_STEPS)
+        if in_use and room < size <= room + spare:
+            spare, room = spare - (size - room), size
         if claim.merge and size <= room:
             found.merges.append(claim.merge)
             count = len(sizes)

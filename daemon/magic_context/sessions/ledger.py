@@ -81,7 +81,7 @@ def totals(session: int | None = None) -> Totals:
     query = TallyRow.select(*map(fn.TOTAL, columns)).where(mine)
     count, dollars, *usage, cost, without, price, dollars_saved = query.scalar(as_tuple=True)
     rebuilt = RequestRow.select(RequestRow.cause, fn.COUNT(SQL("*"))).where(mine & SQL("cause IS NOT NULL"))
-    causes = rebuilt.group_by(RequestRow.cause).tuples()
+    causes = db.execute(rebuilt.group_by(RequestRow.cause))
     ours = SideCallRow.session == session if session else SideCallRow.session.is_null(False)
     spending = SideCallRow.select(fn.COUNT(SideCallRow.id), fn.TOTAL(SideCallRow.input), fn.TOTAL(SideCallRow.output))
     calls, side_input, side_output = spending.where(ours).scalar(as_tuple=True)

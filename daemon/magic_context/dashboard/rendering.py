@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import jinja2
-from cronsim import CronSim, CronSimError
+from cronsim import CronSim
 from markupsafe import Markup, escape
 
 from magic_context import __version__
@@ -58,13 +58,6 @@ def verbatim(text: str) -> Markup:
     return "\n" + escape(text).replace("\r", Markup("&#13;"))
 
 
-def schedule(expression: str) -> str:
-    try:
-        return CronSim(expression, datetime.now()).explain()
-    except CronSimError:  # a shorthand such as @daily explains itself
-        return expression
-
-
 def tilde(path: str) -> str:
     home = Path.home()
     return str("~" / PurePath(path).relative_to(home)) if PurePath(path).is_relative_to(home) else path
@@ -86,7 +79,6 @@ _environment.filters |= {
     "moment": moment,
     "money": money,
     "relative": relative,
-    "schedule": schedule,
     "shorten": shorten,
     "tilde": tilde,
     "verbatim": verbatim,
@@ -94,6 +86,7 @@ _environment.filters |= {
     "grouped": lambda number: f"{number:,.0f}",
     "json": lambda value: json.dumps(value, ensure_ascii=False),
     "percent": lambda share: f"{round(share * 100)}%".replace("-", "−"),
+    "schedule": lambda cron: CronSim(cron, datetime.now()).explain(),
     "words": lambda name: name.replace("_", " ").replace("-", " ").capitalize(),
 }
 

@@ -13,6 +13,7 @@ from magic_context.rpc.table import dispatch
 from magic_context.transcript.message import Json
 
 PAGE_SIZE = 40
+_PROSE = ("content", "condition", "question", "answer")
 
 Form = dict[str, list[str]]
 
@@ -24,6 +25,7 @@ class Visit:
         self.project: Json | None = None
         self.said = self.refusal = ""
         self.form: Form = {}  # the one that was refused
+        self._given_back = False
         self._daemon, self._usual_project = daemon, usual_project
 
     async def call(self, method: str, /, **params: Any) -> Any:
@@ -66,7 +68,14 @@ class Visit:
 
     def typed(self, form: str, name: str, stored: Any = "") -> Any:
         """What a field shows: what was typed into it if its form was refused, else what is stored."""
-        return self.form.get(name, [""])[0] if self.refused(form) else stored
+        if not self.refused(form):
+            return stored
+        self._given_back = True
+        return self.form.get(name, [""])[0]
+
+    def unsaved(self) -> list[str]:
+        """The text of a refused form that the page no longer has, such as that of a note dismissed meanwhile."""
+        return [] if self._given_back else [text for name in _PROSE for text in self.form.get(name, ())]
 
 
 def whole(text: str, name: str) -> int:

@@ -90,6 +90,15 @@ async def test_a_refused_form_keeps_what_was_typed(browser, host):
     assert (await host.call("memory.list"))["total"] == 0
 
 
+async def test_an_edit_of_a_note_that_has_left_the_page_is_not_lost(browser, host):
+    note = await host.call("note.add", content="Ship it")
+    form = {"do": "note.edit", "form": "note-1", "project": note["project"], "id": 1, "version": 1}
+    assert "Saved note #1" in await (await browser.post("/notes", data=form | {"content": "Ship it soon"})).text()
+    await host.call("note.dismiss", id=1)
+    response = await browser.post("/notes", data=form | {"version": 2, "content": "Ship it on Friday"})
+    assert response.status == 409 and (await response.text()).count("Ship it on Friday</textarea>") == 1
+
+
 async def test_it_keeps_the_daemon_alive_only_while_it_is_used(daemon, browser, monkeypatch):
     assert daemon.get(service.Dashboard).keeps_alive()
     monkeypatch.setattr(service, "RECENT", 0)

@@ -8,9 +8,10 @@ import sys
 import pytest
 
 from tests.conformance.support import Output, ours, rebuilds, tagged
+from tests.rig import anthropic
 from tests.rig.hosts.claude_code import KEY, MAIN, SMALL, ClaudeCode
-from tests.rig.sandbox import COMMAND, PATIENCE, Sandbox, write
-from tests.rig.script import ScriptedModel, call
+from tests.rig.sandbox import COMMAND, PATIENCE, write
+from tests.rig.script import call
 
 pytestmark = pytest.mark.slow
 
@@ -23,18 +24,9 @@ sys.exit(7)
 """
 
 
-@pytest.fixture
-def model():
-    with ScriptedModel() as model:
-        yield model
-    model.check()
-
-
-@pytest.fixture
-def sandbox(tmp_path, model):
-    with Sandbox(tmp_path) as sandbox:
-        sandbox.env["ANTHROPIC_BASE_URL"] = model.url
-        yield sandbox
+@pytest.fixture(autouse=True)
+def upstream(sandbox, model):
+    sandbox.env["ANTHROPIC_BASE_URL"] = model.url
 
 
 @pytest.fixture
@@ -67,6 +59,29 @@ def test_a_launch_chains_to_the_users_base_url_and_leaves_no_trace(host, model, 
     host.stop()
     assert not launch.exists()
     assert settings.read_text() == before
+
+
+def test_the_host_recovers_from_a_broken_stream(host, monkeypatch):
+    whole = anthropic.stream
+    monkeypatch.setattr(anthropic, "stream", lambda message: whole(message).partition("content_block_delta")[0])
+    host.start()
+    broken, *_, again = host.turn("Hello.", "Lost on the way.")
+    assert (broken.body["stream"], again.body.get("stream", False)) == (True, False)
+    assert tagged(again)
+    assert not rebuilds([broken, again])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "env", "told"),
+    [(["mcp", "list"], {}, ""), (["-p", "hi"], {"CLAUDE_CODE_USE_VERTEX": "1"}, "not managed. CLAUDE_CODE_USE_VERTEX")],
+)
+def test_what_cannot_be_managed_runs_as_it_is(sandbox, model, arguments, env, told):
+    program = write(sandbox.root / "claude", '#!/bin/sh\necho "$ANTHROPIC_BASE_URL" "$@"')
+    program.chmod(0o700)
+    command = [COMMAND, "run", "--", program, *arguments]
+    done = subprocess.run(command, env=sandbox.env | env, cwd=sandbox.project, capture_output=True, text=True)
+    assert done.stdout.split() == [model.url, *arguments]
+    assert told in done.stderr if told else not done.stderr
 
 
 def test_plain_claude_has_memory_and_search(host):

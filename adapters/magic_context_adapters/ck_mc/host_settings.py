@@ -103,11 +103,11 @@ class HostSettings:
         if env.get("ANTHROPIC_UNIX_SOCKET"):
             return "ANTHROPIC_UNIX_SOCKET sends Claude Code's requests to a socket"
         if any(BASE_URL in _env(layer) for layer in self._managed):
-            return f"the managed settings in {MANAGED} fix {BASE_URL}"
+            return f"The managed settings in {MANAGED} fix {BASE_URL}"
         # The host ignores a project's settings until the user has trusted it, and our upstream is fixed before that.
         steers = any(_STEERING.search(name) for layer in self._project for name in _env(layer))
         if steers and self.interactive and not _trusted():
-            return "this folder's settings redirect requests and it is not trusted yet (start again once it is)"
+            return "This folder's settings redirect requests and it is not trusted yet (start again once it is)"
         if flag := next((flag for flag in ("--bg", "--background", "--tmux") if flag in self.arguments), None):
-            return f"a session started with {flag} outlives its launcher"
+            return f"A session started with {flag} outlives its launcher"
         return ""

@@ -58,5 +58,5 @@ class ClaudeInstaller:
         else:
             findings = [Finding("warning", "Plain `claude` does not have our MCP server.", setup)]
         if detour := HostSettings().detour():
-            findings.append(Finding("warning", f"The gateway cannot be used: {detour}.", "See docs/claude-code.md."))
+            findings.append(Finding("warning", f"The gateway cannot be used. {detour}.", "See docs/claude-code.md."))
         return [wiring.version("Claude Code", "claude", TESTED), *findings]

@@ -6,6 +6,7 @@ import gc
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -25,12 +26,17 @@ from magic_context_adapters.ck_mc.upstream import Upstream
 DEFAULT_UPSTREAM = "https://api.anthropic.com"
 _COMPACT_WINDOW = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 _CLAUDE = re.compile(r"claude(-code)?(@.*|\.exe)?")
+_NO_SESSION = frozenset(
+    {"-h", "--help", "-v", "--version", "accept-program", "agents", "attach", "auth", "auto-mode", "doctor", "gateway"}
+    | {"import", "install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "respawn", "rm", "setup-token", "stop"}
+    | {"ultrareview", "update", "upgrade"}
+)
 
 
 def launch(command: Sequence[str]) -> int:
     if not shutil.which(command[0]):
         raise UserError(f"There is no program {command[0]!r} on PATH. Install it, or give its full path.")
-    if disabled():
+    if disabled() or _starts_no_session(command):
         process.become(command)
     logs.start()
     gc.freeze()  # or each full collection walks every imported module, in the middle of a request
@@ -49,6 +55,18 @@ def claude_ends_at(command: Sequence[str]) -> int:
         if _CLAUDE.fullmatch(Path(word).name) or (index == 0 and _CLAUDE.fullmatch(real.name)):
             return index + 1
     return 0
+
+
+def _starts_no_session(command: Sequence[str]) -> bool:
+    """With `claude` as an alias for us, its other commands come here too."""
+    start = claude_ends_at(command)
+    return 0 < start < len(command) and command[start] in _NO_SESSION
+
+
+async def _step_aside(reason: str, settings: HostSettings | None) -> None:
+    print(f"Magic Context: this session is not managed. {reason}", file=sys.stderr)
+    if settings and settings.interactive:
+        await asyncio.sleep(3)  # the host is about to clear the screen
 
 
 def _upstream_address(env: Mapping[str, str]) -> str:
@@ -78,7 +96,7 @@ async def _launch(command: Sequence[str]) -> int | None:
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(notices.flush)
         if settings and (detour := settings.detour()):
-            notices.tell(f"This session is not managed, because {detour}.")
+            await _step_aside(f"{detour}.", settings)
             return None
         env = settings.env if settings else dict(os.environ)
         upstream = Upstream(_upstream_address(env), env)
@@ -89,7 +107,7 @@ async def _launch(command: Sequence[str]) -> int | None:
             if not (await link.open())["enabled"]:
                 return None
         except UserError as error:
-            notices.tell(f"This session is not managed. {error}")
+            await _step_aside(str(error), settings)
             return None
         gateway = await stack.enter_async_context(Gateway(link, upstream, any_client=not settings, window=_window(env)))
         gateway.doors |= Doors(link, gateway, notices).by_path()

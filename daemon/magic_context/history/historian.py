@@ -60,8 +60,7 @@ class Historian(Service):
         return self._troubles[session.id].reason if session.id in self._troubles else ""
 
     def available(self, session: Session) -> bool:
-        if self.daemon.config.get(session.row.directory).historian.disable:
-            return False
+        """False during the pause after a failure."""
         trouble = self._troubles.get(session.id)
         return trouble is None or not 0 <= self.daemon.clock() - trouble.since < trouble.pause
 

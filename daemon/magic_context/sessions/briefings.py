@@ -50,10 +50,10 @@ class Briefings(Service):
         self._memory.pop((directory, switches), None)
         return _guidance(self.daemon.config.get(directory)) | await self._remembered(directory, switches)
 
-    async def current(self, directory: str, switches: Switches, told: Briefing) -> Briefing:
+    async def current(self, directory: str, settings: Settings, switches: Switches, told: Briefing) -> Briefing:
         """For the request path: a source that cannot be read stays as the session was told it."""
         try:
-            guidance = _guidance(self.daemon.config.get(directory))
+            guidance = _guidance(settings)
         except UserError as error:
             if str(error) != self._complaint:
                 self._complaint = str(error)

@@ -84,6 +84,7 @@ class Timeline:
         self.tools = tools
         self.entries: list[Entry] = []
         self.steps: list[Step] = []
+        self._holders: dict[int, Step] = {}
         self.changed: set[str] = set()  # paths that were written to, on any branch
         self.named: set[str] = set()  # file names in the user's words, likewise
 
@@ -100,6 +101,7 @@ class Timeline:
         step = self.steps[-1]
         self.entries.append(entry)
         step.entries.append(entry)
+        self._holders[entry.ordinal] = step
         step.end, step.pinned = entry.ordinal, step.pinned or message.pinned
         for part in message.parts:
             step.tokens += part.tokens
@@ -134,6 +136,8 @@ class Timeline:
         while len(self.entries) > depth:
             step = self.steps.pop()
             del self.entries[step.depth :]
+            for entry in step.entries:
+                del self._holders[entry.ordinal]
             for entry in step.entries[: max(0, depth - step.depth)]:
                 self.append(entry)
 
@@ -151,9 +155,7 @@ class Timeline:
 
     def step_at(self, ordinal: int) -> Step | None:
         """The step that holds this message, if the message is on the branch."""
-        index = self.index_after(ordinal) - 1
-        found = index >= 0 and any(entry.ordinal == ordinal for entry in self.steps[index].entries)
-        return self.steps[index] if found else None
+        return self._holders.get(ordinal)
 
     def open_calls(self) -> dict[str, int]:
         return {item.call.call_id: item.call.tag for item in self.steps[-1].items} if self.steps else {}

@@ -27,8 +27,9 @@ def parse(answer, steps):
 
 
 def test_plain_prose_is_a_usable_summary(steps):
-    compartment, facts = parse("The formatter was set up. It runs before each commit.", steps)
+    compartment, facts = parse("§2§ The formatter was set up. It runs before each commit.", steps)
     assert (compartment.start, compartment.end, compartment.title, facts) == (1, 3, "The formatter was set up.", [])
+    assert "§" not in compartment.summary
 
 
 def test_only_what_the_user_said_becomes_a_rule(steps):

@@ -71,8 +71,8 @@ class Embeddings(Service):
             self._wanted = True
             self.wake()
             self._settled.clear()
-            with contextlib.suppress(TimeoutError):  # a model that has failed is retried, but hardly waited for
-                await asyncio.wait_for(self._settled.wait(), PATIENCE / (10 if self._failed_under == settings else 1))
+            # A model that has failed is retried, but hardly waited for.
+            await _wait(self._settled, PATIENCE / (10 if self._failed_under == settings else 1))
         if (model := self._model) and model.settings == settings:
             try:
                 async with asyncio.timeout(PATIENCE):
@@ -122,8 +122,7 @@ class Embeddings(Service):
             if self._failed_under == settings:
                 self._wanted = False
                 self._settled.set()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._due.wait(), retry)
+            await _wait(self._due, retry)
 
     async def _work(self, settings: Embedding) -> None:
         store = self.daemon.store
@@ -186,6 +185,12 @@ class Embeddings(Service):
             attention = f"Search uses keywords only: {self._failure}."
             return {"embeddings": facts | {"error": self._failure}, "attention": [attention]}
         return {"embeddings": facts}
+
+
+async def _wait(event: asyncio.Event, seconds: float | None) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 def _key(settings: Embedding) -> str:

@@ -93,7 +93,8 @@ class Indexer(Service):
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(LONGEST_DELAY):
                 while True:
-                    await asyncio.wait_for(self.daemon.wait("messages", self.daemon.versions["messages"]), QUIET)
+                    async with asyncio.timeout(QUIET):  # on Python 3.11, wait_for can swallow a cancellation
+                        await self.daemon.wait("messages", self.daemon.versions["messages"])
 
     async def catch_up(self) -> None:
         """Return once every stored message is searchable. An interruption costs nothing: shelving twice is harmless."""

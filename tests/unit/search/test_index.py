@@ -89,3 +89,16 @@ async def test_credentials_are_masked_for_everyone_but_their_own_session(history
         for width in (50, 70, 90, 2000):
             (shown,) = await history.texts("deploy env", sight=sight, width=width)
             assert "deploy" in shown and KEY[:8] not in shown
+
+
+@pytest.mark.parametrize("ticks", range(4))
+async def test_the_indexer_stops_even_as_a_message_arrives(history, daemon, ticks):
+    await history.add("zebra")
+    lull = asyncio.create_task(daemon.get(indexer.Indexer)._lull())
+    await asyncio.sleep(0.01)
+    daemon.changed("messages")
+    for _ in range(ticks):
+        await asyncio.sleep(0)
+    lull.cancel()
+    await asyncio.wait([lull])
+    assert lull.cancelled()

@@ -8,6 +8,7 @@ import argparse
 import asyncio
 import json
 import multiprocessing
+import os
 import random
 import socket
 import statistics
@@ -136,6 +137,7 @@ def main():
         ) as launcher:
             routes = {"direct": direct, "gateway": launcher.stdout.readline().strip()}
             asyncio.run(measure(routes, int(options.megabytes * 1e6), options.rounds))
+        print(f"Load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
         assert "the gateway" not in box.log(), f"some requests were not managed:\n{box.log()}"
 
 

@@ -51,7 +51,12 @@ class Gateway:
         application = web.Application(client_max_size=MAX_BODY)
         application.router.add_route("*", "/{path:.*}", self._serve)
         self._runner = web.AppRunner(
-            application, handler_cancellation=True, access_log=None, shutdown_timeout=1, max_field_size=65536
+            application,
+            handler_cancellation=True,
+            access_log=None,
+            shutdown_timeout=1,
+            max_field_size=65536,
+            read_bufsize=2**22,
         )
 
     async def __aenter__(self) -> Self:

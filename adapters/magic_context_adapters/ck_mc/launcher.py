@@ -114,6 +114,7 @@ async def _launch(command: Sequence[str]) -> int | None:
         ours = _gateway_env(gateway.url, env)
         if settings:
             ours["CLAUDE_CODE_GATEWAY_HINT_HEADERS"] = "1"
+            ours["CLAUDE_CODE_DISABLE_AGENT_VIEW"] = "1"  # a session moved to the background would outlive the gateway
             if link.welcome["switches"]["compaction"] and _COMPACT_WINDOW not in env:
                 ours[_COMPACT_WINDOW] = "1000000"  # its own compaction stays as a safety net, at the model's limit
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="magic-context-")))

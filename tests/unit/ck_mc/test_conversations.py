@@ -9,6 +9,7 @@ from aiohttp import web
 from magic_context.errors import UserError
 from magic_context.rpc import table
 from magic_context_adapters.ck_mc.anthropic.request import Request
+from magic_context_adapters.ck_mc.gateway import Gateway
 from tests.unit.ck_mc.support import KEY, OURS, answer, assistant, failure, result, step, thinking, use, user
 
 LOG = "a line of the log\n" * 200
@@ -116,6 +117,13 @@ async def test_an_overflow_is_mended_unseen(bench):
     bench.model.script.append(failure(400, "prompt is too long: 44000 tokens > 30000 maximum"))
     await bench.send(history)
     assert len(bench.model.raw[1]) < 0.8 * len(bench.model.raw[0])
+
+
+async def test_the_window_is_the_one_that_the_request_opts_in_to(bench, heard):
+    async with Gateway(bench.link, bench.upstream) as bench.gateway:
+        for beta in ("effort-2025-11-24", "effort-2025-11-24,context-1m-2025-08-07"):
+            await bench.send(HISTORY, model="claude-sonnet-4-6", headers={"anthropic-beta": beta})
+    assert [params.model.window for name, params in heard if name == "prepare"] == [0, 1_000_000]
 
 
 async def test_a_prompt_that_cannot_fit_gets_one_clear_error(bench):

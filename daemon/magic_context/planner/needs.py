@@ -18,12 +18,12 @@ REWRITE_STEPS = 12
 INTERRUPTION = 50_000
 SMALL = 1000  # tokens; below this, size no longer says how long a text matters
 # How likely the agent is to need something again, beside a file that it has changed.
-# A named file is one that the user spoke of.
+# A named file is one that the user spoke of. For files, the session's own habits then correct these.
 ODDS = {"summary": 1.0, "named": 0.5, "read": 0.1, "command": 0.03, "search": 0.03}
 OTHER_ODDS = 0.3  # a subagent's report or a fetched page is slow to get again
 INSTRUCTIONS = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and then followed for a long time
-CHANGED_LEAD = 0.3  # when room is short, a changed file outranks a fresher one that was only read
-IN_USE_STEPS, CHANGING_STEPS = 1, 8  # times patience: for how long a result, or a changed file, counts as in use
+ODDS_LEAD = 0.3  # when room is short, a likely file outranks a fresher but unlikely one
+IN_USE_STEPS = 8  # times patience and odds: for how long something counts as in use
 LEAST_MERGE_GAIN = 200
 
 
@@ -57,7 +57,7 @@ class Needs:
 class Claim(NamedTuple):
     """A file or a result that asks for room."""
 
-    changed: bool
+    odds: float  # that the agent comes back to it
     staleness: float  # at 1, it has cost as much to keep as it is likely to cost to fetch again
     idle: int
     uses: list[Use]  # newest first
@@ -135,17 +135,18 @@ def _claims(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limit
             by_path.setdefault(use.item.path, []).append(use)
         elif use.step.ordinal < found.recent and use.kind != "todo":
             idle, odds = now - use.since, ODDS.get(use.kind, OTHER_ODDS)
-            claims.append(Claim(False, _staleness(idle, _size(use, view), odds, limits), idle, [use]))
+            claims.append(Claim(odds, _staleness(idle, _size(use, view), odds, limits), idle, [use]))
     for path, uses in by_path.items():
         merge = _merge(timeline, uses, view, found.fold)
         size = sum(_size(use, view) for use in uses) - (merge.gain if merge else 0)
         name = path.rpartition("/")[2]
         idle = now - max(uses[0].since, mentioned.get(name, 0))
-        changed, named = path in timeline.changed, name in timeline.named or name in INSTRUCTIONS
-        staleness = _staleness(idle, size, 1 if changed else ODDS["named" if named else "read"], limits)
-        claims.append(Claim(changed, staleness, idle, uses, merge))
+        changed, named = path in timeline.habits.changed, name in timeline.named or name in INSTRUCTIONS
+        expected = 1 if changed else ODDS["named" if named else "read"]
+        odds = max(timeline.habits.odds(changed, idle, now, expected), expected * (name in INSTRUCTIONS))
+        claims.append(Claim(odds, _staleness(idle, size, odds, limits), idle, uses, merge))
     worthwhile = (claim for claim in claims if claim.staleness <= 1)
-    return sorted(worthwhile, key=lambda claim: (claim.staleness - CHANGED_LEAD * claim.changed, claim.idle))
+    return sorted(worthwhile, key=lambda claim: (claim.staleness - ODDS_LEAD * claim.odds, claim.idle))
 
 
 def _standing(steps: Sequence[Step], view: View, limits: Limits, found: Needs) -> None:
@@ -169,7 +170,7 @@ def needs(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits,
         size = sum(sizes) - (claim.merge.gain if claim.merge else 0)
         # An agent that reads twenty files to make one decision needs all twenty until it has made it, and one large
         # file that it is changing must not be lost for lack of room.
-        in_use = claim.idle <= limits.patience * (CHANGING_STEPS if claim.changed else IN_USE_STEPS)
+        in_use = claim.idle <= limits.patience * max(1, IN_USE_STEPS * claim.odds)
         if in_use and room < size <= room + spare:
             spare, room = spare - (size - room), size
         if claim.merge and size <= room:

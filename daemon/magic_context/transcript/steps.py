@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from magic_context.transcript.activity import ToolUse, arguments, strings
+from magic_context.transcript.habits import Habits
 from magic_context.transcript.message import Entry, Json, Part
 
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,80}\.[A-Za-z]\w{0,7}\b")
@@ -85,8 +86,8 @@ class Timeline:
         self.entries: list[Entry] = []
         self.steps: list[Step] = []
         self._holders: dict[int, Step] = {}
-        self.changed: set[str] = set()  # paths that were written to, on any branch
-        self.named: set[str] = set()  # file names in the user's words, likewise
+        self.habits = Habits()
+        self.named: set[str] = set()  # file names in the user's words, on any branch
 
     @property
     def head(self) -> int:
@@ -119,8 +120,8 @@ class Timeline:
                 if part.kind == "call":
                     step.items.append(item := _item(part, self.tools.get(part.tool)))
                     step.names |= item.names
-                    if item.kind in ("write", "edit"):
-                        self.changed.add(item.path)
+                    if item.is_file:
+                        self.habits.note(item.path, step.clock, item.kind != "read")
 
     @staticmethod
     def _answer(step: Step, result: Part, ordinal: int) -> None:

@@ -100,3 +100,17 @@ def test_prices_come_from_config_then_the_host_then_the_table():
     assert terms(priced, {"anthropic/*": ModelOverride(cache_read=0.3)}, Lessons()).read == 0.3
     assert terms(replace(model, prices=Prices(input=2)), {}, Lessons()).read == 1
     assert terms(Model("ollama", "qwen", local=True), {}, Lessons()).read == 0.01
+
+
+def test_the_planner_learns_that_this_agent_edits_what_it_read_a_while_ago():
+    texts = [filler(2500) for _ in range(45)]
+    calls = []
+    for number, text in enumerate(texts):
+        calls += [("read", {"path": f"{number}.py"}, text), *commands(1, 100)]
+        if number >= 4:
+            calls.append(
+                ("edit", {"path": f"{number - 4}.py", "oldText": texts[number - 4][:60], "newText": "x"}, "Ok.")
+            )
+    early, whole = run(calls[: len(calls) // 2]), run(calls)
+    assert whole.rebuilds > early.rebuilds
+    assert whole.rereads == early.rereads

@@ -103,7 +103,9 @@ async def test_first_contact_with_three_times_the_window(world):
     assert all(f"numbered {number}," in first.text for number in range(0, 240, 20))
     spans = [tuple(map(int, pair)) for pair in re.findall(r"## (\d+)-(\d+)", first.text)]
     covered = {ordinal for start, end in spans for ordinal in range(start, end + 1)}
-    assert all(n in covered or m in host.view or m.get("toolCallId") in first.results for n, m in enumerate(host.messages, 1))
+    assert all(
+        n in covered or m in host.view or m.get("toolCallId") in first.results for n, m in enumerate(host.messages, 1)
+    )
     await host.work(6, tokens=50)
     assert len(host.side_calls) > 2
     assert max(count(call["prompt"]) for call in host.side_calls) < 20_000

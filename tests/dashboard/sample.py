@@ -79,21 +79,26 @@ def conversation(seed=0):
     """Messages in Pi's shape, without end."""
     chance, calls = random.Random(seed), itertools.count()
 
-    def use(tool, result, said="", **arguments):
-        call = {"type": "toolCall", "id": f"call_{seed}_{next(calls)}", "name": tool, "arguments": arguments}
-        yield {"role": "assistant", "content": [_text(said), call] if said else [call]}
-        yield {"role": "toolResult", "content": [_text(result)], "toolCallId": call["id"], "toolName": tool}
+    def use(said, *uses):
+        """A reply that calls tools, each given as its name, its arguments and its result."""
+        made = [
+            {"type": "toolCall", "id": f"call_{seed}_{next(calls)}", "name": tool, "arguments": arguments}
+            for tool, arguments, _ in uses
+        ]
+        yield {"role": "assistant", "content": [_text(said), *made]}
+        for call, (tool, _, result) in zip(made, uses, strict=True):
+            yield {"role": "toolResult", "content": [_text(result)], "toolCallId": call["id"], "toolName": tool}
 
     for module, prompt, outcome in itertools.islice(itertools.cycle(TASKS), seed % len(TASKS), None):
-        path, test = f"billing/{module}.py", f"pytest -v tests/test_{module}.py"
+        path, test = f"billing/{module}.py", {"command": f"pytest -v tests/test_{module}.py"}
+        failures = chance.randint(2, 7)
         yield {"role": "user", "content": [_text(prompt)]}
-        yield from use("read", _source(module, chance), f"I will start with how {module} work today.", path=path)
-        for failing in range(chance.randint(2, 7), 0, -1):
-            yield from use("bash", _test_log(module, failing), command=test)
-            old, new = "round(amount, 2)", f"{VERBS[failing]}(amount).quantize(CENT)"
-            said = f"The failure comes from {VERBS[failing]}_eur, which still rounds a float."
-            yield from use("edit", f"Edited {path}.", said, path=path, oldText=old, newText=new)
-        yield from use("bash", _test_log(module, 0), command=test)
+        read = ("read", {"path": path}, _source(module, chance))
+        yield from use(f"I will read {path} and run its tests.", read, ("bash", test, _test_log(module, failures)))
+        for left in reversed(range(failures)):
+            change = {"path": path, "oldText": "round(amount, 2)", "newText": f"{VERBS[left]}(amount).quantize(CENT)"}
+            yield from use(f"{VERBS[left]}_eur still rounds a float.", ("edit", change, f"Edited {path}."))
+            yield from use("Running the tests again.", ("bash", test, _test_log(module, left)))
         yield {"role": "assistant", "content": [_text(f"Done. {outcome}, and the tests pass.")]}
 
 
@@ -109,7 +114,8 @@ async def play(caller, key, messages):
     tools = [tool["name"] for tool in caller.hello["tools"]]
     request = {"session": key, "model": MODEL, "tools": tools, "fixed": "You are a coding agent. " * 500, "keep": 0}
     for end, message in enumerate(messages, 1):
-        if message["role"] != "assistant":
+        answering = end < len(messages) and messages[end]["role"] == "toolResult"
+        if message["role"] != "assistant" and not answering:
             reply = await caller.call("session.prepare", **request, messages=messages[request["keep"] : end])
             request |= {"keep": end, "revision": reply["revision"], "fixed": None}
             yield messages[:end], reply

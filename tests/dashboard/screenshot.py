@@ -32,7 +32,7 @@ async def main(home):
         rebuild = min([(await rows_to_every_fate(host, number, each), each) for each in rebuilds])[1]
         url = (await host.call("dashboard.open"))["url"]
         browser = await playwright.chromium.launch(executable_path=chromium())
-        page = await browser.new_page(viewport={"width": 1280, "height": 900})
+        page = await browser.new_page(viewport={"width": 1280, "height": 880}, device_scale_factor=1.5)
         await page.goto(url.replace("/?", f"/sessions/{number}/seen?request={rebuild}&"))
         await page.screenshot(path=PICTURE)
 

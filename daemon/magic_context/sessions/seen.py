@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from magic_context.planner.edits import edits
+from magic_context.planner.files import is_merged
 from magic_context.planner.layout import part_size
 from magic_context.planner.state import View
 from magic_context.sessions import records
@@ -110,7 +111,8 @@ def _edited(entry: Entry, part: Part, changes: Sequence[PartEdit], view: View) -
         if isinstance(change, Prefix):
             piece.text, piece.tokens = change.text + piece.text, part_size(part, view)
         elif isinstance(change, Replace):
-            piece.fate = "summarised" if view.shown[part.tag].startswith(_SUMMARY_OPENINGS) else "dropped"
+            stand_in = view.shown[part.tag]
+            piece.fate = "summarised" if is_merged(stand_in) or stand_in.startswith(_SUMMARY_OPENINGS) else "dropped"
             piece.text, piece.tokens, piece.media = change.text, part_size(part, view), ()
         elif isinstance(change, Remove):
             piece.fate, piece.text, piece.tokens, piece.sent = "dropped", "", 0, False

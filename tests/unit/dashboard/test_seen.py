@@ -24,7 +24,8 @@ def shown(pieces):
 
 async def test_every_request_of_two_branches_is_shown_as_it_was_sent(host):
     trunk = list(itertools.islice(sample.conversation(), 120))
-    branch = trunk[:83] + list(itertools.islice(sample.conversation(3), 50))
+    prompts = [at for at, message in enumerate(trunk) if message["role"] == "user"]
+    branch = trunk[: prompts[-2]] + list(itertools.islice(sample.conversation(3), 50))
     requests = []
     for messages in (trunk, branch):
         async for so_far, reply in sample.play(host, "tree", messages):

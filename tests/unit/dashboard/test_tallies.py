@@ -10,7 +10,7 @@ async def test_the_sums_follow_reports_refusals_and_forgetting(daemon, host):
     await daemon.store.write(ledger.void, 2)
     requests = await host.call("ledger.requests", id=number)
     before, during = await host.call("ledger.periods", edges=[0, 900, 2**32])
-    assert (before["requests"], during["requests"], requests[1]["cost"]) == (0, 6, 0)
+    assert (before["requests"], during["requests"], requests[1]["cost"]) == (0, len(requests), 0)
     assert during["cost"] == pytest.approx(sum(request["cost"] for request in requests))
     totals = (await host.call("ledger.session", id=number))["totals"]
     assert totals["cache_read"] + totals["cache_write"] == sum(request["size"] for request in requests)

@@ -7,6 +7,7 @@ the last by one tool call, and goes once straight to the model and once through 
 import argparse
 import asyncio
 import json
+import math
 import multiprocessing
 import os
 import random
@@ -15,6 +16,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 import aiohttp
 from aiohttp import web
@@ -77,21 +79,33 @@ def spread(values):
     return f"p50 {statistics.median(values):6.1f} ms   p95 {statistics.quantiles(values, n=20)[-1]:6.1f} ms"
 
 
-async def measure(routes, size, rounds):
+def busy(pid):
+    """Milliseconds that a process's main thread has run, which other load on the machine hardly changes. Linux only."""
+    path = Path(f"/proc/{pid}/schedstat")
+    return int(path.read_text().split()[0]) / 1e6 if path.exists() else math.nan
+
+
+async def measure(routes, pids, size, rounds):
     async with aiohttp.ClientSession() as http:
         session = Session("large", size)
         cold, *_ = await send(http, routes["gateway"], session, session.next_request())
-        times = {name: [] for name in routes}
+        times, work = {name: [] for name in routes}, {name: [] for name in pids}
         for _ in range(rounds):
             data = session.next_request()
             for name, url in routes.items():
                 await asyncio.sleep(0.1)  # an agent's tool runs
+                before = {process: busy(pid) for process, pid in pids.items()}
                 first, _, received = await send(http, url, session, data)
                 times[name].append(first)
+            for process, pid in pids.items():
+                work[process].append(busy(pid) - before[process])
         print(f"First byte, {rounds} requests growing to {len(data) / 1e6:.2f} MB; {received / 1e6:.2f} MB went on")
         for name, values in times.items():
             print(f"  {name:<8} {spread(values)}")
         print(f"  added    {spread([g - d for g, d in zip(times['gateway'], times['direct'], strict=True)])}")
+        print(
+            "  processor time, p50:", ", ".join(f"{name} {statistics.median(ms):.1f} ms" for name, ms in work.items())
+        )
         print(f"  first contact with the session: {cold:.0f} ms")
 
         print(f"Delay of each event, in streams of {PINGS} events that answer {size / 1e6:g} MB requests")
@@ -136,7 +150,8 @@ def main():
             text=True,
         ) as launcher:
             routes = {"direct": direct, "gateway": launcher.stdout.readline().strip()}
-            asyncio.run(measure(routes, int(options.megabytes * 1e6), options.rounds))
+            pids = {"gateway": launcher.pid, "daemon": box.daemon_pid()}
+            asyncio.run(measure(routes, pids, int(options.megabytes * 1e6), options.rounds))
         print(f"Load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
         assert "the gateway" not in box.log(), f"some requests were not managed:\n{box.log()}"
 

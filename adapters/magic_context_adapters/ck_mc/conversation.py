@@ -73,7 +73,8 @@ class Conversation:
     async def finish(self, reply: Reply) -> bool:
         """Say how a prepared request went. True when preparing it again would mend its error."""
         async with self._turn:
-            with contextlib.suppress(UserError):  # the next request will find out, and tell the user
+            # The answer matters more than its report. If the daemon is gone, the next request tells the user.
+            with contextlib.suppress(Exception):
                 if reply.error:
                     return bool((await self._report(error=reply.error)).get("retry"))
                 if reply.usage and not self._failing:  # or it measures a request that the daemon did not plan

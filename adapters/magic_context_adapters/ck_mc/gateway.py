@@ -159,9 +159,10 @@ class Gateway:
         # Leaving this block early, as when the client hangs up, closes the connection and so cancels the request.
         async with await self._upstream.send(client.method, f"/{target}", headers, outgoing) as response:
             if response.content_type == "text/event-stream" and response.status == 200:
-                return await relay.stream(client, response, reply, observe)
-            answer = await relay.whole(response, reply)
-        if not reply.error:
+                answer = await relay.stream(client, response, reply, observe)
+            else:
+                answer = await relay.whole(response, reply)
+        if reported or not reply.error:
             observe()
         elif turn and turn.advances and await turn.conversation.finish(reply) and may_retry:
             return await self._forward(client, target, body, turn, may_retry=False)

@@ -74,9 +74,9 @@ def _rows(path: Path, warnings: list[str]) -> Iterator[tuple[int, Json]]:
     for line, row in textfile.json_lines(path, warnings):
         yield line, row
         match row.get("data"):
-            case {"type": "agent_progress", "agentId": str(agent), "message": {"uuid": str(uuid), **inner}}:
+            case {"type": "agent_progress", "agentId": str(agent), "message": {"uuid": str(uuid)}}:
                 place = {"uuid": uuid, "parentUuid": newest.get(agent), "isSidechain": True, "agentId": agent}
-                yield line, row | inner | place
+                yield line, row | row["data"]["message"] | place
                 newest[agent] = uuid
 
 

@@ -26,20 +26,26 @@ async def whole(response: aiohttp.ClientResponse, reply: Reply) -> web.Response:
 async def stream(
     client: web.Request, response: aiohttp.ClientResponse, reply: Reply, before_sending: Callable[[], None]
 ) -> web.StreamResponse:
-    """`before_sending` runs when `reply` has taken in some events, and the client has not yet seen them."""
-    out = web.StreamResponse(status=response.status, headers=end_to_end(response.headers.items()))
-    splitter = events.Splitter()
+    """`before_sending` runs when `reply` has taken in some events, and the client has not yet seen them.
+
+    A stream that opens with an error is returned unsent, like any other error, so that it can be retried.
+    """
+    headers, splitter = end_to_end(response.headers.items()), events.Splitter()
+    out = web.StreamResponse(headers=headers)
     with contextlib.suppress(ConnectionError):  # the client left
-        await out.prepare(client)
         while chunk := await _next_chunk(response):
             if complete := splitter.feed(chunk):
                 for event in complete:
                     reply.read(events.data(event))
+                if reply.error and not out.prepared:
+                    return web.Response(headers=headers, body=b"".join(complete))
                 before_sending()
+                await out.prepare(client)
                 await out.write(b"".join(complete))
         reply.read(events.data(bytes(splitter.rest)))  # some servers leave out the last blank line
         before_sending()
         broken = error_event("the model's server broke off in the middle of its answer. Try again.")
+        await out.prepare(client)
         await out.write_eof(bytes(splitter.rest) if reply.finished else broken)
     return out
 

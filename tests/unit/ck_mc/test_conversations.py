@@ -10,7 +10,7 @@ from magic_context.errors import UserError
 from magic_context.rpc import table
 from magic_context_adapters.ck_mc.anthropic.request import Request
 from magic_context_adapters.ck_mc.gateway import Gateway
-from tests.unit.ck_mc.support import KEY, OURS, answer, assistant, failure, result, step, thinking, use, user
+from tests.unit.ck_mc.support import KEY, OURS, answer, assistant, event, failure, result, step, thinking, use, user
 
 LOG = "a line of the log\n" * 200
 HISTORY = [user("Look."), *step("log", LOG)]
@@ -112,9 +112,14 @@ async def test_a_thinking_error_is_mended_unseen_and_only_once(bench):
     assert len(bench.model.script) == 1
 
 
-async def test_an_overflow_is_mended_unseen(bench):
+@pytest.mark.parametrize("in_stream", [False, True])
+async def test_an_overflow_is_mended_unseen(bench, in_stream):
+    async def streamed(request):
+        return web.Response(body=event("error", error={"message": error}), content_type="text/event-stream")
+
+    error = "prompt is too long: 44000 tokens > 30000 maximum"
     history = [user("Look."), *(message for n in range(12) for message in step(f"c{n}", LOG * 3))]
-    bench.model.script.append(failure(400, "prompt is too long: 44000 tokens > 30000 maximum"))
+    bench.model.script.append(streamed if in_stream else failure(400, error))
     await bench.send(history)
     assert len(bench.model.raw[1]) < 0.8 * len(bench.model.raw[0])
 

@@ -53,6 +53,18 @@ async def test_an_error_keeps_its_status_wording_and_retry_hints(bench):
     assert len(bench.model.requests) == 1
 
 
+@pytest.mark.parametrize("before", [b"", event("ping")])
+async def test_an_error_inside_a_stream_passes_as_it_is(bench, before):
+    sent = before + event("error", error={"type": "overloaded_error", "message": "Overloaded"})
+
+    async def overloaded(request):
+        return web.Response(body=sent, content_type="text/event-stream")
+
+    bench.model.script.append(overloaded)
+    response = await bench.post(HELLO)
+    assert (response.status, response.content_type, await response.read()) == (200, "text/event-stream", sent)
+
+
 async def test_compressed_and_unstreamed_bodies_pass(bench):
     whole = {"type": "message", "content": [{"type": "text", "text": "Hi"}], "usage": {"input_tokens": 5}, "new": 1}
 

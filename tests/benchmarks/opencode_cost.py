@@ -92,6 +92,8 @@ def measure(driver, wired, window, seed):
         host.start()
         session = Session(host, seed)
         session.play()
+    for request, refusal in model.refused:
+        print(f"refused {request}: {refusal}")
     side = [request.usage for request in model.side_requests if request.usage]
     side_cost = sum(usage.billed + OUTPUT_PRICE * usage.output for usage in side)
     return {

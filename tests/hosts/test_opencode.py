@@ -6,6 +6,7 @@ from contextlib import closing
 
 from magic_context_adapters.opencode import OPENCODE
 from tests.conformance.support import Output, on_hosts, ours, rebuilds, tagged
+from tests.rig import anthropic
 from tests.rig.sandbox import kill, wait_for
 from tests.rig.script import SUMMARY, call
 
@@ -111,3 +112,22 @@ def test_tools_are_checked_by_us_and_not_cut_and_side_calls_leave_nothing(host, 
     sessions.add(host.session)
     host.turn("Hello.")
     wait_for(lambda: host_sessions(host) == sessions, "the abandoned side call's session to go")
+
+
+@on_hosts(only=("opencode1",))
+def test_a_subagent_survives_an_overflow_and_plan_mode_keeps_a_drop(host, model):
+    def overflow(request):
+        return anthropic.overflow(request.tokens, request.tokens - 3000)
+
+    host.start()
+    log = Output(host, "log")
+    model.play(host.read("log.txt"), log.drop)
+    host.prompt("Plan it.", agent="plan")
+    model.reasoning.regime = None  # plan mode itself edits the previous prompt
+    assert log.needle not in host.turn("Build it.")[0].text
+
+    logs = [Output(host, f"theirs{n}", 24_000).call for n in range(3)]
+    model.side = "SUBTASK: the logs are read."
+    child = model.lane("SUBTASK", *logs, overflow, "All is well.")
+    assert "All is well." in host.turn("Delegate it.", host.subagent("SUBTASK: read the logs."))[-1].last_result
+    assert child[-1].tokens < child[-2].tokens

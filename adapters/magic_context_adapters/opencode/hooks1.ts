@@ -2,20 +2,14 @@
 import type { Json } from "../shim/channel.ts";
 import type { ToolSpec } from "../shim/client.ts";
 import { Api1, sideApi1 } from "./api1.ts";
+import { HostCompaction } from "./compaction1.ts";
 import { extendSchema, Link } from "./link.ts";
 import { keyOf1, overwrite } from "./messages1.ts";
 import { Requests1 } from "./requests1.ts";
 import { isSideCall, SIDE_AGENT, SideCalls } from "./side.ts";
 import { readSignal } from "./signals.ts";
 
-// Setup changes this when it has turned the host's automatic compaction off in the config file, for version 2.
-const TURNED_OFF_BY_SETUP: boolean = false;
 const SIDE_PROMPT = "Magic Context puts the instructions of a side call here.";
-
-function chooseCompaction(config: Json, ours: boolean): void {
-  if (ours) config.compaction = { ...config.compaction, auto: false, prune: false };
-  else if (TURNED_OFF_BY_SETUP) config.compaction = { ...config.compaction, auto: true };
-}
 
 function toolHooks(link: Link, api: Api1): Json {
   const { tools, extend = {} } = link.welcome;
@@ -53,9 +47,12 @@ function toolHooks(link: Link, api: Api1): Json {
   };
 }
 
-function requestHooks(link: Link, api: Api1, requests: Requests1, side: SideCalls): Json {
+function requestHooks(link: Link, api: Api1, requests: Requests1, side: SideCalls, compaction: HostCompaction): Json {
   const compacting = new Set<string>();
+  const answered = async ({ sessionID }: Json) => void compaction.answered(sessionID);
   return {
+    "experimental.text.complete": answered,
+    "tool.execute.before": answered,
     async "experimental.session.compacting"({ sessionID }: Json) {
       compacting.add(sessionID);
     },
@@ -77,6 +74,8 @@ function requestHooks(link: Link, api: Api1, requests: Requests1, side: SideCall
     },
     async "chat.params"({ sessionID, agent }: Json, output: Json) {
       if (agent === "compaction") compacting.delete(sessionID); // it had no messages to show the hook
+      const session = link.find(sessionID);
+      if (session?.sent && !["compaction", "title"].includes(agent)) compaction.asked(sessionID, session.subagent);
       const call = side.active.get(sessionID);
       if (call && output.maxOutputTokens) output.maxOutputTokens = Math.min(output.maxOutputTokens, call.max_tokens);
     },
@@ -85,6 +84,7 @@ function requestHooks(link: Link, api: Api1, requests: Requests1, side: SideCall
 
 export async function hooks1({ client, directory }: Json): Promise<Json> {
   const api = new Api1(client);
+  const compaction = new HostCompaction();
   const side = new SideCalls(sideApi1(client));
   const link = new Link({
     hello: { dialect: "v1", directory },
@@ -93,15 +93,15 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
     warn: (text) => api.toast(text, "warning"),
     showStatus: (session, status) => api.showStatus(session, status),
   });
-  if (!(await link.open())) return { config: async (config: Json) => chooseCompaction(config, false) };
+  if (!(await link.open())) return { config: async (config: Json) => compaction.configure(config, false) };
 
   const { commands, switches } = link.welcome;
   const requests = new Requests1(link, api);
   return {
     ...toolHooks(link, api),
-    ...requestHooks(link, api, requests, side),
+    ...requestHooks(link, api, requests, side, compaction),
     async config(config: Json) {
-      chooseCompaction(config, switches.compaction);
+      compaction.configure(config, switches.compaction);
       const agent = { mode: "primary", hidden: true, prompt: SIDE_PROMPT, permission: { "*": "deny" } };
       config.agent = { ...config.agent, [SIDE_AGENT]: agent };
       const added = commands.map(({ name, description }) => [name, { description, template: name }]);
@@ -113,12 +113,15 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
       throw new Error(`/${command} is done.`); // nothing else keeps the host from calling the model
     },
     async event({ event }: Json) {
-      const { sessionID, info } = event.properties ?? {};
+      const { sessionID, info, error } = event.properties ?? {};
       const session = link.find(sessionID);
       const signal = readSignal(event);
       if (signal && signal.status === undefined) await link.refreshStatus(signal.session);
       if (event.type === "session.deleted" && !isSideCall(info)) await link.delete(info.id);
-      if (event.type === "session.idle" && session) link.finish(session, () => requests.finishRun(session));
+      if (!session || !["session.error", "session.idle"].includes(event.type)) return;
+      const hostMends = compaction.answered(session.id) && error?.name === "ContextOverflowError";
+      if (hostMends) link.finish(session, () => requests.reportError(session, error));
+      if (event.type === "session.idle") link.finish(session, () => requests.finishRun(session));
     },
     dispose: () => link.close(),
   };

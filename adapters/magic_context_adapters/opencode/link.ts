@@ -81,7 +81,7 @@ export class Link {
     this.host.showStatus(session.id, plan.status ?? "ctx offline");
   }
 
-  finish(session: Session, work: () => Promise<void>): void {
+  finish(session: Session, work: () => Promise<unknown>): void {
     session.finishing = Promise.resolve(session.finishing)
       .then(work)
       .then(() => this.refreshStatus(session.id))

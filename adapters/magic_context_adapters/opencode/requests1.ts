@@ -71,6 +71,13 @@ export class Requests1 {
     return applyPatches(whole, answer?.patches ?? []).filter(({ info }: Json) => !others.has(info.id));
   }
 
+  /** True if sending the request again will mend the error. */
+  async reportError(session: Session, { data }: Json): Promise<boolean> {
+    session.sent = undefined;
+    const error = `${data?.message}\n${data?.responseBody ?? ""}`;
+    return Boolean((await session.conversation.ask("session.report", { error }))?.retry);
+  }
+
   async finishRun(session: Session): Promise<void> {
     const { id, conversation, sent } = session;
     const reply = sent && replyIn(await this.api.recent(id), session);
@@ -78,10 +85,9 @@ export class Requests1 {
     session.sent = undefined;
     const { error, tokens } = reply.info;
     if (error && error.name !== "MessageAbortedError") {
-      const text = `${error.data?.message}\n${error.data?.responseBody ?? ""}`;
-      const answer = await conversation.ask("session.report", { error: text });
+      const retry = await this.reportError(session, error);
       // A subagent's parent has been told of the failure already, and decides whether it goes on.
-      if (answer?.retry && !session.subagent) await this.api.post(id, aside(lastPrompt(sent), MENDED));
+      if (retry && !session.subagent) await this.api.post(id, aside(lastPrompt(sent), MENDED));
       return;
     }
     if (!error) await conversation.ask("session.report", { usage: usageOf(tokens) });

@@ -2,5 +2,8 @@
 
 import os
 
+import pytest
+
 LONG = os.environ.get("MAGIC_CONTEXT_FAULTS") == "long"
 SEED = int(os.environ.get("MAGIC_CONTEXT_SEED", "1"))
+takes_long = pytest.mark.timeout(3600 if LONG else 600)

@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from magic_context.rpc import frames
-from tests.conformance.support import Output
-from tests.faults import LONG, SEED
+from tests.faults import LONG, SEED, takes_long
 from tests.faults.agent import Agent
 from tests.rig.hosts.pi import Pi
 from tests.rig.sandbox import alive, kill, wait_for
@@ -69,23 +68,30 @@ def test_stuck_clients_delay_no_other(sandbox):
     assert "Traceback" not in sandbox.log()
 
 
+@takes_long
 def test_hosts_that_close_or_are_killed_leave_no_process_and_cause_no_model_call(sandbox):
-    chance, helpers, late = random.Random(SEED), [], []
+    chance, helpers, asked = random.Random(SEED), [], []
+
+    def never_answer(request):
+        asked.append(request)
+        model.closing.wait()
+        return "Too late."
+
+    def work_until_a_summary_is_outstanding(name):
+        for batch in range(10):
+            steps = ([f"{name} is thinking aloud. " * 100, pi.shell(f"echo {batch} {n}")] for n in range(12))
+            pi.turn(f"Go on, {name}.", *steps)
+            if any(name in request.text for request in asked):
+                return
+        pytest.fail(f"{name} was never summarised")
+
     with ScriptedModel(window=40_000) as model, Pi(sandbox, model) as pi:
+        model.side = never_answer
         pi.setup()
-        daemon = None
+        daemon = sandbox.daemon_pid()
         for number in range(HOSTS):
-
-            def never_answer(request, number=number):
-                if any(f"cat host{earlier}-" in request.text for earlier in range(number)):
-                    late.append(request)
-                model.closing.wait()
-                return "Too late."
-
-            model.side = never_answer
             pi.start()
-            pi.turn("Read the logs.", *(Output(pi, f"host{number}-{n}", 2500).call for n in range(45)))
-            daemon = daemon or sandbox.daemon_pid()
+            work_until_a_summary_is_outstanding(f"host{number}x")
             helpers.extend(children(pi.process.pid))
             if number == 0 or chance.random() < 0.5:
                 kill(pi.process.pid)
@@ -97,6 +103,5 @@ def test_hosts_that_close_or_are_killed_leave_no_process_and_cause_no_model_call
         assert len(helpers) >= HOSTS
         assert sandbox.daemon_pid() == daemon
         assert not children(daemon)
-        assert model.side_requests
-        assert not late
+        assert len(asked) == HOSTS, "a summary was asked for again, through a later host"
         model.check()

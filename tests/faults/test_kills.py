@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.conformance.support import Output
-from tests.faults import LONG, SEED
+from tests.faults import LONG, SEED, takes_long
 from tests.faults.agent import Agent
 from tests.rig.hosts.pi import Pi
 from tests.rig.sandbox import kill, wait_for
@@ -55,6 +55,7 @@ def keep_prompting(pi, over):
 
 
 @pytest.mark.slow
+@takes_long
 def test_kills_at_random_moments_lose_nothing_that_was_acknowledged(sandbox):
     chance, over = random.Random(SEED), threading.Event()
     sandbox.configure(compaction={"strategy": "generous"})

@@ -1,8 +1,12 @@
 """What a test can do with a real host. A driver implements the abstract methods and those of its `can`."""
 
 import abc
+import contextlib
 import importlib
+import os
 import pkgutil
+import signal
+import subprocess
 from pathlib import Path
 
 from tests.rig.programs import require
@@ -16,6 +20,7 @@ class Host(abc.ABC):
     # Any of: commands, fork, undo, switch_model, compact, subagent, deny, todo, openai, and
     # summarize_own_tools (the host's own tools take `summarize: true`).
     can: frozenset[str]
+    process = None
 
     def __init__(self, sandbox, model, wire="anthropic"):
         require(self.program.exists(), self.name)
@@ -40,6 +45,27 @@ class Host(abc.ABC):
     def uninstall(self):
         self.sandbox.cli("uninstall", "--yes", env=self.env)
         self.wired = False
+
+    def spawn(self, *command):
+        """Start the host's process, talking over its standard streams."""
+        with (self.home / "stderr.txt").open("a") as stderr:
+            streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": stderr}
+            self.process = subprocess.Popen(command, cwd=self.project, env=self.env, start_new_session=True, **streams)
+
+    def stop(self):
+        process, self.process = self.process, None
+        if process:
+            try:
+                if process.stdin:
+                    with contextlib.suppress(BrokenPipeError):
+                        process.stdin.close()
+                else:
+                    process.terminate()
+                process.wait(60)  # a host that our shim keeps alive is a failure
+            finally:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
 
     def restart(self):
         self.stop()
@@ -68,10 +94,6 @@ class Host(abc.ABC):
     @abc.abstractmethod
     def start(self, resume=False):
         """Start a host process in the project, in a new session or in the one that it was last in."""
-
-    @abc.abstractmethod
-    def stop(self):
-        """End the process, if there is one."""
 
     @abc.abstractmethod
     def prompt(self, text):

@@ -3,12 +3,15 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+import filelock
 
 from tests.rig.programs import RUNTIME
 
@@ -87,9 +90,14 @@ class Sandbox:
         write(self.data / "magic-context.jsonc", settings)
 
     def daemon_pid(self):
-        with contextlib.suppress(ValueError):
-            return json.loads(self.cli("status", "--json", check=False)).get("pid")
-        return None
+        """From the log, which is much quicker than asking. The lock shows that the entry is not an old one."""
+        lock = self.data / "daemon.lock"
+        if not lock.exists():
+            return None
+        with contextlib.suppress(filelock.Timeout), filelock.FileLock(lock, mode=0o600, blocking=False):
+            return None
+        started = re.findall(r"started: .* pid (\d+)", self.log())
+        return int(started[-1]) if started and alive(started[-1]) else None
 
     def kill_daemon(self):
         if pid := self.daemon_pid():

@@ -1,11 +1,7 @@
 """Claude Code, driven over its stream-json mode."""
 
-import contextlib
 import json
-import os
 import queue
-import signal
-import subprocess
 import threading
 import uuid
 
@@ -27,7 +23,7 @@ class ClaudeCode(Host):
     name, adapter = "claude", "ck-mc"
     program = CACHE / f"claude/node_modules/@anthropic-ai/claude-code-{SYSTEM}/claude"
     can = frozenset({"commands", "fork", "undo", "switch_model", "compact", "subagent", "deny"})
-    process = session = None
+    session = None
     model_id = MAIN
     # Its other tools would fill a small test window by themselves.
     tools = "Bash,Read,Agent"
@@ -63,30 +59,9 @@ class ClaudeCode(Host):
     def _launch(self, *arguments):
         streams = ["--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
         self.events, self._inbox = [], queue.Queue()
-        with (self.home / "stderr.txt").open("a") as stderr:
-            self.process = subprocess.Popen(
-                [*self.command_line(), *streams, *arguments],
-                cwd=self.project,
-                env=self.env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=stderr,
-                start_new_session=True,
-            )
+        self.spawn(*self.command_line(), *streams, *arguments)
         threading.Thread(target=self._listen, args=(self.process.stdout, self._inbox), daemon=True).start()
         self.control("initialize")
-
-    def stop(self):
-        process, self.process = self.process, None
-        if process:
-            try:
-                with contextlib.suppress(BrokenPipeError):
-                    process.stdin.close()
-                process.wait(60)
-            finally:
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
 
     @staticmethod
     def _listen(stream, inbox):

@@ -3,10 +3,7 @@
 import contextlib
 import itertools
 import json
-import os
 import re
-import signal
-import subprocess
 import threading
 from pathlib import Path
 
@@ -23,7 +20,7 @@ class Pi(Host):
         {"commands", "fork", "undo", "switch_model", "compact", "deny", "todo", "openai", "summarize_own_tools"}
     )
     run_over = "agent_settled"
-    process = session_file = None
+    session_file = None
     model_id = "main"
 
     @property
@@ -65,30 +62,9 @@ class Pi(Host):
     def _launch(self, *arguments):
         self.events, self._ids, self._heard = [], itertools.count(1), threading.Condition()
         undo = Path(__file__).with_name("pi_undo.ts")
-        with (self.home / "stderr.txt").open("a") as stderr:
-            self.process = subprocess.Popen(
-                [*self.command_line(), "--mode", "rpc", "--extension", undo, *arguments],
-                cwd=self.project,
-                env=self.env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=stderr,
-                start_new_session=True,
-            )
+        self.spawn(*self.command_line(), "--mode", "rpc", "--extension", undo, *arguments)
         threading.Thread(target=self._listen, args=(self.process.stdout, self.events, self._heard), daemon=True).start()
         self.settle()
-
-    def stop(self):
-        process, self.process = self.process, None
-        if process:
-            try:
-                with contextlib.suppress(BrokenPipeError):
-                    process.stdin.close()
-                process.wait(30)  # a host that our shim keeps alive is a failure
-            finally:
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
 
     @staticmethod
     def _listen(stream, events, heard):

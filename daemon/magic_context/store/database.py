@@ -11,7 +11,6 @@ from typing import Any, TypeVar, TypeVarTuple, cast
 
 import peewee
 
-from magic_context import discovery
 from magic_context.store import faults, migrations
 
 T = TypeVar("T")
@@ -51,16 +50,7 @@ class Store:
                 path.touch(mode=0o600)
             migrations.upgrade(path)
             db.init(str(path), timeout=10, pragmas=_PRAGMAS)
-            self._writer.submit(self._create).result()
-
-    @staticmethod
-    def _create() -> None:
-        modules = discovery.modules("magic_context.store.tables")
-        with db.atomic("IMMEDIATE"):
-            db.create_tables(Table.__subclasses__())
-            for module in modules:
-                for statement in getattr(module, "SQL", ()):
-                    db.execute_sql(statement)
+            self._writer.submit(db.connect).result()
 
     async def write(self, work: Callable[[*Args], T], *args: *Args) -> T:
         """Run `work` as one transaction. Every request waits behind it, so keep it to a few milliseconds."""

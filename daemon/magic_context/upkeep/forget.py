@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from magic_context import discovery
 from magic_context.daemon import Daemon
 from magic_context.errors import UserError
 from magic_context.memory.versions import KINDS
@@ -79,6 +80,7 @@ def unlink_session(session: int) -> None:
 
 def _tables_of_projects() -> list[Any]:
     """Found by their column, so that a new table cannot be overlooked."""
+    discovery.modules("magic_context.store.tables")
     return [table for table in Table.__subclasses__() if hasattr(table, "project")]
 
 

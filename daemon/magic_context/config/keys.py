@@ -14,6 +14,7 @@ from magic_context.config.settings import Settings
 
 Name = tuple[str, ...]
 ANY = "*"  # stands for a name that the user chooses, as in models.*.window
+_DEEPEST = 8  # no key has this many parts
 _BOUNDS = {
     "minimum": ("from", operator.ge),
     "exclusiveMinimum": ("above", operator.gt),
@@ -82,7 +83,7 @@ def find(name: Name) -> Key | None:
 
 def split(dotted: str, under: Name = ()) -> Name:
     """The name that a dotted key stands for. A model's name may hold dots itself."""
-    head, _, rest = dotted.partition(".")
+    head, _, rest = dotted.partition(".") if len(under) < _DEEPEST else (dotted, "", "")
     if (parent := find(under)) and (*parent.name, ANY) in every():
         head, _, rest = dotted.rpartition(".")
         if not head or not find((*under, head, rest)):

@@ -1,0 +1,1 @@
+"""What recorded sessions cost, with Magic Context and without."""

@@ -1,0 +1,36 @@
+// Replaces the host's built-in tools with ones that return recorded results. Nothing is executed.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import * as host from "@earendil-works/pi-coding-agent";
+
+function piTools() {
+  const { createReadToolDefinition, createBashToolDefinition, createEditToolDefinition, createWriteToolDefinition } =
+    host;
+  return [createReadToolDefinition, createBashToolDefinition, createEditToolDefinition, createWriteToolDefinition].map(
+    (create) => create(process.cwd()),
+  );
+}
+
+// OMP's own tools take other arguments than the recorded ones, so these take any.
+function ompTools() {
+  return ["read", "bash", "edit", "write"].map((name) => ({
+    name,
+    label: name,
+    description: name,
+    parameters: { type: "object", properties: {}, additionalProperties: true },
+    loadMode: "essential",
+    approval: "read",
+  }));
+}
+
+export default function (pi: host.ExtensionAPI) {
+  const results = process.env.RECORDED_RESULTS as string;
+  for (const tool of "zod" in pi ? ompTools() : piTools()) {
+    pi.registerTool({
+      ...tool,
+      // The model sends recorded calls only to tools that carry this mark.
+      description: `${tool.description} [replayed]`,
+      execute: async (id: string) => ({ details: {}, ...JSON.parse(readFileSync(join(results, id), "utf8")) }),
+    });
+  }
+}

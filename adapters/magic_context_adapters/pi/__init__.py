@@ -23,7 +23,7 @@ PI = Adapter(
     codecs={"pi": _CODEC},
     tools={
         **_SHARED,
-        "read": ToolUse("read", path=_PATH, span=("offset", "limit")),
+        "read": ToolUse("read", path=_PATH, span=("offset", "limit"), footer=r"\n\n\[(Showing lines|\d+ more lines) .*\]"),
         "edit": ToolUse("edit", path=_PATH, old=("oldText",), new=("newText",)),
         "ls": _SEARCH,
         "todowrite": ToolUse("todo"),
@@ -48,7 +48,6 @@ OMP = Adapter(
             "edit",
             path=_PATH,
             old=("old_text", "old_string"),
-            new=("new_text", "new_string"),
             path_pattern=r"(?m)^\[?([^\s\[\]#]+)(?:#\w+\]|\Z)",
         ),
         "glob": _SEARCH,

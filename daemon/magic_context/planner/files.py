@@ -2,70 +2,101 @@
 
 A read and the edits that followed it say the same things several times over, and leave the model to apply them in
 its head. The merged text is shorter and current. It stands in for the result of the last of those calls, so it
-remains a tool's output and gains no authority.
+remains a tool's output and gains no authority. A wrong text would be worse than a long one: in any doubt, there is
+no merge.
 """
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from magic_context.planner.state import View
-from magic_context.transcript.activity import ToolUse, arguments, strings, without_line_numbers
+from magic_context.transcript.activity import ToolUse, arguments, file_text, strings
 from magic_context.transcript.steps import Item, Timeline
 
 _OPENING = "[In place of this result: "
+_WHOLE, _PARTS = "the text of", "what you had seen of"
 _GAP = "\n[… another part of the file, seen later …]\n"
-_HOST_NOTE = re.compile(
-    r"\s*(?:\[.*\b[Ll]ines?\b.*\]|\(.*\b(?:[Ll]ines?|file)\b.*\)|</?(?:content|file|path|type)>.*"
-    r"|Read file .*, (?:lines \d+-\d+|0 lines)|\[Output truncated\..*\])?"
-)
+
+
+class _Doubt(Exception):
+    pass
+
+
+@dataclass
+class _Known:
+    pieces: list[str] = field(default_factory=list)
+    whole: bool = False  # the first piece is all of the file
+
+    def read(self, text: str, whole: bool) -> None:
+        if whole:
+            self.pieces, self.whole = [text], True
+        elif not any(text in piece for piece in self.pieces):
+            self.pieces = [*(piece for piece in self.pieces if piece not in text), text]
+            self.whole = False  # something else has changed the file, and the later piece is the truer one
+
+    def edit(self, olds: list[str], news: list[str]) -> None:
+        # Hosts differ on whether the edits of one call see each other's work.
+        if not olds or len(olds) != len(news) or any(old in new for n, old in enumerate(olds) for new in news[:n]):
+            raise _Doubt
+        for old, new in zip(olds, news, strict=True):
+            if old and any(old in piece for piece in self.pieces):
+                # Hosts refuse an ambiguous edit unless it is meant for every place.
+                self.pieces = [piece.replace(old, new) for piece in self.pieces]
+            elif self.whole or not old or any(_loose(old) in _loose(piece) for piece in self.pieces):
+                raise _Doubt  # the host matched loosely, or something else has changed the file
+            else:
+                self.pieces.append(new)
+
+    def apply(self, item: Item, use: ToolUse) -> None:
+        given = arguments(item.call)
+        if item.kind == "edit":
+            self.edit(list(strings(given, use.old)), list(strings(given, use.new)))
+        elif item.kind == "write" and (content := list(strings(given, use.new))):
+            self.read(content[0], whole=True)
+        elif item.kind == "read" and item.result and not item.result.media and (text := file_text(item.result.text, use)):
+            self.read(text, item.whole)
+        else:
+            raise _Doubt
+
+
+def _loose(text: str) -> str:
+    return re.sub(r"\W+", "", text)
 
 
 def is_merged(stand_in: str) -> bool:
     return stand_in.startswith(_OPENING)
 
 
-def _content(result: str) -> str:
-    """Without what hosts put around a file, such as how many lines are left."""
-    lines = without_line_numbers(result).split("\n")
-    while lines and _HOST_NOTE.fullmatch(lines[-1]):
-        lines.pop()
-    return "\n".join(lines[next((n for n, line in enumerate(lines) if not _HOST_NOTE.fullmatch(line)), 0) :])
-
-
-def _apply(pieces: list[str], item: Item, use: ToolUse) -> list[str] | None:
-    """None if the call's effect cannot be worked out."""
-    given = arguments(item.call)
-    if item.kind == "write":
-        return list(strings(given, use.new))[:1] or None
-    if item.kind == "read":
-        if not item.result or item.result.media:
-            return None
-        text = _content(item.result.text)
-        return pieces if any(text in piece for piece in pieces) else [*(p for p in pieces if p not in text), text]
-    olds, news = list(strings(given, use.old)), list(strings(given, use.new))
-    if not olds or len(olds) != len(news):
-        return None
-    for old, new in zip(olds, news, strict=True):
-        if not old or not any(old in piece for piece in pieces):
-            if old and len(pieces) == 1 and old.split() and " ".join(old.split()) in " ".join(pieces[0].split()):
-                return None  # the host matched loosely, and only it knows where
-            pieces = [*pieces, new]
-        else:  # hosts refuse an ambiguous edit unless it is meant for every place
-            pieces = [piece.replace(old, new) for piece in pieces]
-    return pieces
+def _misses_a_change(timeline: Timeline, chain: Sequence[Item]) -> bool:
+    """Such as one that has left the view, or one that spelt the path another way."""
+    tags, path = {item.call.tag for item in chain}, f"/{chain[-1].path}"
+    steps = timeline.steps[timeline.index_after(chain[0].ordinal) - 1 : timeline.index_after(chain[-1].ordinal)]
+    return any(
+        item.kind in ("write", "edit")
+        and chain[0].call.tag < item.call.tag < chain[-1].call.tag
+        and item.call.tag not in tags
+        and not (item.result and item.result.error)
+        and (not item.path or path.endswith(f"/{item.path}") or f"/{item.path}".endswith(path))
+        for step in steps
+        for item in step.items
+    )
 
 
 def _merge(timeline: Timeline, chain: Sequence[Item], view: View) -> str | None:
-    pieces: list[str] | None = []
-    for item in chain:
-        if earlier := view.shown.get(item.call.tag):
-            pieces = earlier.partition("\n")[2].split(_GAP)
-        elif pieces is not None:
-            pieces = _apply(pieces, item, timeline.tools[item.call.tool])
-    if not pieces:
+    if _misses_a_change(timeline, chain):
         return None
-    heading = f"{_OPENING}what you had seen of {chain[-1].path!r} up to this call, with your edits applied]"
-    return f"{heading}\n{_GAP.join(filter(None, pieces))}"
+    known = _Known()
+    try:
+        for item in chain:
+            if is_merged(earlier := view.shown.get(item.call.tag, "")):
+                known = _Known(earlier.partition("\n")[2].split(_GAP), earlier.startswith(_OPENING + _WHOLE))
+            else:
+                known.apply(item, timeline.tools[item.call.tool])
+    except _Doubt:
+        return None
+    heading = f"{_OPENING}{_WHOLE if known.whole else _PARTS} {chain[-1].path!r} after this call, going by your edits]"
+    return f"{heading}\n{_GAP.join(filter(None, known.pieces))}"
 
 
 def merged(timeline: Timeline, chain: Sequence[Item], view: View) -> str | None:

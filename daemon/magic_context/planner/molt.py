@@ -21,8 +21,9 @@ def tail(steps: list[Step], keep_last: int) -> list[Step]:
 
 
 def molt(timeline: Timeline, view: View, situation: Situation, wish: Molt) -> View:
-    """The last step is the molt call, whose arguments are the handoff."""
-    *before, handoff = visible(timeline, view) or timeline.steps[-1:]
+    """The last reply is the molt call, whose arguments are the handoff. The user may have spoken since."""
+    handoff = next((step for step in reversed(timeline.steps) if step.is_reply), timeline.steps[-1])
+    before = [step for step in visible(timeline, view) if step.ordinal < handoff.ordinal]
     start = [*tail([step for step in before if step.ordinal > view.folded], wish.keep_last), handoff][0]
     fold = max(view.folded, timeline.end_before(start.ordinal))
     keep = sorted(ordinal for ordinal in wish.keep if timeline.step_at(ordinal))
@@ -33,6 +34,7 @@ def molt(timeline: Timeline, view: View, situation: Situation, wish: Molt) -> Vi
         shown={tag: text for tag, text in view.shown.items() if tag not in restored or not is_hidden(text)},
         molts=view.molts + 1,
         molted=fold,
+        handoff=wish.handoff,
         held=(*keep, handoff.ordinal),
     )
     needed = Needs(start.ordinal, fold, {*keep, *(step.ordinal for step in before if step.pinned)}, restored)

@@ -98,14 +98,15 @@ def _live(steps: Sequence[Step], view: View) -> list[Use]:
             if item.kind in ("write", "edit"):
                 acted = step.clock
             stand_in = view.queued.get(tag) or view.shown.get(tag, "")
-            if not item.result or is_hidden(stand_in) or question in asked:
+            # An edit's effect is in its arguments, whatever has become of its result.
+            is_file = item.is_file and (item.kind == "edit" or not stand_in or files.is_merged(stand_in))
+            if not item.result or (is_hidden(stand_in) and not is_file) or question in asked:
                 continue
-            is_file = item.is_file and (not stand_in or files.is_merged(stand_in))
             if not is_file:
                 asked.add(question)
             elif item.result.error or item.path in complete:
                 continue
-            elif item.whole or tag in view.shown:
+            elif item.whole or files.is_merged(stand_in):
                 complete.add(item.path)
             elif item.kind == "read":
                 asked.add(question)
@@ -117,8 +118,15 @@ def _live(steps: Sequence[Step], view: View) -> list[Use]:
     return live
 
 
+def _is_replaced(use: Use, view: View) -> bool:
+    stand_in = view.queued.get(use.item.call.tag) or view.shown.get(use.item.call.tag)
+    return stand_in is not None and not files.is_merged(stand_in)
+
+
 def _merge(timeline: Timeline, uses: list[Use], view: View, fold: int) -> Merge | None:
     older = [use for use in reversed(uses) if use.step.ordinal <= fold]
+    while older and _is_replaced(older[-1], view):
+        older.pop()
     if text := files.merged(timeline, [use.item for use in older], view):
         gain = sum(_size(use, view) for use in older) - stand_in_size(text) - older[-1].item.call.tokens
         return Merge(older, text, gain) if gain >= LEAST_MERGE_GAIN else None
@@ -137,6 +145,10 @@ def _claims(timeline: Timeline, steps: Sequence[Step], view: View, limits: Limit
             idle, odds = now - use.since, ODDS.get(use.kind, OTHER_ODDS)
             claims.append(Claim(odds, _staleness(idle, _size(use, view), odds, limits), idle, [use]))
     for path, uses in by_path.items():
+        while uses and _is_replaced(uses[-1], view):  # with nothing before it to correct, it may go
+            uses.pop()
+        if not uses:
+            continue
         merge = _merge(timeline, uses, view, found.fold)
         size = sum(_size(use, view) for use in uses) - (merge.gain if merge else 0)
         name = path.rpartition("/")[2]

@@ -22,17 +22,17 @@ def _handle(tag: int, ordinal: int, tagged: bool) -> str:
 def hidden(result: Part, ordinal: int, tagged: bool) -> str:
     """The call stays beside it and says what was asked, so this adds only the size and how it ended."""
     lines = result.text.strip().splitlines()
-    what = f"{len(lines)} lines" if len(lines) > 1 else "image" if result.media else f"{len(result.text)} characters"
+    what = "an image" if result.media else f"{len(lines)} lines" if len(lines) > 1 else f"{len(result.text)} characters"
     if result.error and lines:
         what += f", failed: {escape(untag(shorten(lines[-1], 100)))}"
     return f"{dropped(result.tag)} {what}" if tagged else f"[hidden: {what}; {_handle(result.tag, ordinal, tagged)}]"
 
 
-def clipped(part: Part, ordinal: int, tagged: bool, tokens: int) -> str:
+def clipped(text: str, share: float, tag: int, ordinal: int, tagged: bool) -> str:
     """The start and the end of a text that cannot fit."""
-    keep = len(part.text) * tokens // max(part.tokens, 1) // 2
-    gap = f"\n[… {len(part.text) - 2 * keep} characters left out to fit; {_handle(part.tag, ordinal, tagged)} …]\n"
-    return part.text[:keep] + gap + part.text[len(part.text) - keep :]
+    keep = int(len(text) * share / 2)
+    gap = f"\n[… {len(text) - 2 * keep} characters left out to fit; {_handle(tag, ordinal, tagged)} …]\n"
+    return text[:keep] + gap + text[len(text) - keep :]
 
 
 def summarised(tag: int, call_id: str, summary: str) -> str:

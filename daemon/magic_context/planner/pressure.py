@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from magic_context.planner import placeholders
-from magic_context.planner.layout import START, lay_out, part_size, total, visible
+from magic_context.planner.layout import START, lay_out, part_size, stand_in_size, total, visible
 from magic_context.planner.limits import bands, limits
 from magic_context.planner.needs import Needs, first_recent, needs
 from magic_context.planner.rebuild import Target, rebuild
@@ -33,13 +33,17 @@ def _clip(timeline: Timeline, view: View, situation: Situation, excess: int) -> 
     cap = max(sizes, default=0)
     while cap > LEAST_CLIP and sum(max(0, size - cap) for size in sizes) < excess:
         cap = max(LEAST_CLIP, int(cap * 0.9))
-    # The ends of a text may be denser than its middle.
-    shown = {
-        part.tag: placeholders.clipped(part, ordinal, view.tagged, cap * 3 // 4)
-        for (part, ordinal), size in zip(parts, sizes, strict=True)
-        if size > cap
-    }
-    return replace(view, shown=view.shown | shown)
+    shown = dict(view.shown)
+    for (part, ordinal), size in zip(parts, sizes, strict=True):
+        if size <= cap or excess <= 0:
+            continue
+        if part.media and part.tag not in shown:  # an image cannot be shortened
+            shown[part.tag] = placeholders.hidden(part, ordinal, view.tagged)
+        else:  # the ends of a text may be denser than its middle
+            text = shown.get(part.tag, part.text)
+            shown[part.tag] = placeholders.clipped(text, cap * 0.75 / size, part.tag, ordinal, view.tagged)
+        excess -= size - stand_in_size(shown[part.tag])
+    return replace(view, shown=shown)
 
 
 def relieve(timeline: Timeline, view: View, situation: Situation, size: int) -> View | None:
@@ -61,7 +65,8 @@ def relieve(timeline: Timeline, view: View, situation: Situation, size: int) -> 
     if left > band.ceiling:
         # What is left cannot be shortened, such as a call's arguments. It leaves whole, and so does the briefing.
         everything = Target(Needs(timeline.head + 1, timeline.head), limits(situation, 0))
-        smaller = rebuild(timeline, view, replace(situation, briefing={}), everything, START)
+        brief = replace(view, handoff=view.handoff[: band.ceiling // 4])
+        smaller = rebuild(timeline, brief, replace(situation, briefing={}), everything, START)
         smaller = replace(smaller, told=situation.briefing)
     # Inside the bands, a rebuild that frees little would have to be repeated on every request.
     return smaller if size > ceiling or size - left > 0.08 * band.act else None

@@ -13,9 +13,11 @@ from magic_context.planner.limits import Limits
 from magic_context.planner.needs import Needs
 from magic_context.planner.state import Block, Situation, View
 from magic_context.transcript.steps import Step, Timeline
+from magic_context.transcript.text import escape
 from magic_context.transcript.tokens import estimate
 
 HEADROOM = 0.7  # a full rebuild that has to shorten history leaves room, so that the next few need not be full
+LONGEST_HOLD = 100  # steps
 
 
 class Target(NamedTuple):
@@ -82,7 +84,9 @@ def _unreasoned(timeline: Timeline, view: View, situation: Situation, changed: S
 
 def _molt_block(timeline: Timeline, view: View) -> Block:
     start = timeline.steps[0].ordinal
-    note = f"## {start}-{view.molted} · Shed at a molt\nYour handoff is in the context call below."
+    in_view = view.held[-1] in view.kept or view.held[-1] > view.folded
+    handoff = " is in the context call below." if in_view else f":\n{escape(view.handoff)}"
+    note = f"## {start}-{max(start, view.molted)} · Shed at a molt\nYour handoff{handoff}"
     text = render.wrap([render.Section(start, view.molted, note)])
     return Block(start, start, view.molted, text, estimate(text))
 
@@ -107,11 +111,26 @@ def _stand_ins(
     return shown
 
 
+def _release(steps: Sequence[Step], view: View, needs: Needs, limits: Limits) -> None:
+    """The host cannot shorten its own list past a step that we show. History can quote an old prompt or handoff."""
+    for step in steps:
+        if steps[-1].clock - step.clock < LONGEST_HOLD or step.pinned:
+            continue
+        quotable = step.tokens < limits.words // 4 and not any(part.media for part in step.words)
+        if step.ordinal in view.held or (step.words and quotable):
+            needs.steps.discard(step.ordinal)
+            needs.results -= {item.call.tag for item in step.items if step.ordinal in view.held}
+
+
 def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target, boundary: int) -> View:
     steps, fold = visible(timeline, view), max(target.needs.fold, view.folded)
+    if boundary >= 2 * fold:  # nothing can leave, and its history would land in front of the boundary
+        fold = view.folded
     merges = [m for m in target.needs.merges if position(m.uses[0].step) > boundary]
     absorbed = {use.item.call.tag for merge in merges for use in merge.uses[:-1]}
     needs = Needs(target.needs.recent, fold, set(target.needs.steps), target.needs.results - absorbed)
+    if boundary == START:
+        _release(steps, view, needs, target.limits)
     opener = turn_opener(timeline, view, situation)
     if opener and opener.ordinal <= fold < timeline.head:
         needs.steps.add(opener.ordinal)
@@ -145,7 +164,7 @@ def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target
     if boundary == START:
         current = situation.briefing
         new = replace(new, briefing=briefing.render(current), briefed=current, told=current)
-    head = [_molt_block(timeline, new)] if new.molted and not new.blocks else []
+    head = [_molt_block(timeline, new)] if new.molts and boundary == START else []
     earliest = (boundary + 1) // 2 + 1
     latest = opener.ordinal if opener and opener.ordinal in new.kept else fold + 1
     blocks = (*new.blocks, *head, *_blocks(timeline, new, situation, target.limits, earliest, latest))

@@ -50,6 +50,7 @@ class View(Struct, frozen=True, omit_defaults=True):
     dropped: frozenset[int] = frozenset()  # the user's texts that the agent dropped; they are not quoted later
     molts: int = 0
     molted: int = 0  # history up to this ordinal was shed at a molt
+    handoff: str = ""
     held: tuple[int, ...] = ()  # the steps of that molt's handoff and kept calls
 
 
@@ -73,6 +74,7 @@ class Meter(Struct, omit_defaults=True):
 
 
 class Molt(Struct, frozen=True):
+    handoff: str
     keep_last: int
     keep: tuple[int, ...] = ()  # steps
 

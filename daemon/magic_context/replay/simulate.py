@@ -15,7 +15,7 @@ from magic_context.planner.state import Meter, Situation, Terms, View
 from magic_context.sessions import ledger
 from magic_context.sessions.request import situation_for
 from magic_context.sessions.tree import Tree
-from magic_context.transcript.activity import ToolUse, arguments, strings, without_line_numbers
+from magic_context.transcript.activity import ToolUse, arguments, file_text, strings
 from magic_context.transcript.message import Message, Part
 from magic_context.transcript.steps import Step, Timeline
 from magic_context.transcript.tokens import estimate
@@ -51,19 +51,19 @@ class _Reader:
         self.timeline = timeline
         self._texts: dict[tuple[int, int], str] = {}
 
-    def _text(self, place: tuple[int, int], part: Part) -> str:
+    def _text(self, step: Step, place: tuple[int, int], part: Part) -> str:
         if place not in self._texts:
             text = "\n".join(strings(arguments(part))) if part.kind == "call" else part.text
-            self._texts[place] = without_line_numbers(text) if part.kind == "result" else text
+            use = next((self.timeline.tools.get(i.call.tool) for i in step.items if i.result is part), None)
+            self._texts[place] = file_text(text, use) if use else text
         return self._texts[place]
 
     def source(self, text: str, steps: list[Step], view: View) -> Part | None:
-        for entry in (entry for step in reversed(steps) for entry in step.entries):
+        for step, entry in ((step, entry) for step in reversed(steps) for entry in step.entries):
             for index, part in enumerate(entry.message.parts):
-                hidden = entry.ordinal in view.unreasoned if part.kind == "reasoning" else part.tag in view.shown
-                if (part.kind == "call" or not hidden) and text in self._text((entry.ordinal, index), part):
-                    return part
-                if part.kind == "result" and text in view.shown.get(part.tag, ""):
+                stand_in = None if part.kind == "call" else view.shown.get(part.tag)
+                gone = part.kind == "reasoning" and entry.ordinal in view.unreasoned
+                if not gone and text in (stand_in or self._text(step, (entry.ordinal, index), part)):
                     return part
         return None
 

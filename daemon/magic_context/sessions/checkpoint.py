@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from magic_context.planner.state import Intent
 from magic_context.sessions.session import Session
-from magic_context.sessions.tree import ROOT, anchor_text
+from magic_context.sessions.tree import ROOT, anchored
 
 Reason = Literal["routine", "threshold", "overflow", "manual"]
 
@@ -39,4 +39,4 @@ async def answer(session: Session, reason: Reason) -> Checkpoint | None:
     # The text is for a host that goes on without us. With us, the anchor brings back the view as it was.
     texts = [block.text for block in session.view.blocks] or ["Nothing has been left out."]
     chain = session.timeline.entries[depth - 1].chain if depth else ROOT
-    return Checkpoint("\n\n".join([*texts, anchor_text(chain)]), listed.places[depth - listed.base])
+    return Checkpoint(anchored("\n\n".join(texts) + "\n", chain), listed.places[depth - listed.base])

@@ -31,7 +31,7 @@ class Changes:
     """What one call from the host adds. It is written as one transaction, before the host is answered."""
 
     nodes: list[Node] = field(default_factory=list)
-    view: tuple[int, View] | None = None
+    view: tuple[int, View, list[int]] | None = None  # its number, and the messages at which it is in force
     spent_intents: list[int] = field(default_factory=list)
     request: Json | None = None
 
@@ -96,9 +96,9 @@ def save(row: SessionRow, head: int, meter: Meter, changes: Changes, now: float)
         prompts = (node.entry.message for node in changes.nodes if node.entry.message.role == "user")
         row.title = next((shorten(p.text, 100) for prompt in prompts for p in prompt.parts if p.kind == "text"), "")
     if changes.view:
-        number, view = changes.view
+        number, view, ordinals = changes.view
         _insert("view", [{"session_id": row.id, "number": number, "body": encode(view)}])
-        db.execute_sql("UPDATE message SET view = ? WHERE session_id = ? AND ordinal = ?", (number, row.id, head))
+        MessageRow.update(view=number).where((MessageRow.session == row.id) & MessageRow.ordinal.in_(ordinals)).execute()
     if changes.spent_intents:
         IntentRow.delete().where(IntentRow.id.in_(changes.spent_intents)).execute()
     values = (head, encode(meter), row.title, now, row.id)

@@ -134,6 +134,8 @@ def _decide(session: Session, situation: Situation, unsent: bool) -> Decision:
         # The host no longer has messages that this view shows, so history must stand for them.
         kept = tuple(ordinal for ordinal in view.kept if ordinal > absent)
         view = replace(view, model="", folded=max(view.folded, absent), kept=kept)
+    if view.notices and not session.timeline.step_at(view.notices[-1].ordinal):  # its prompt was taken back
+        view = replace(view, notices=view.notices[:-1], told=view.briefed)
     return plan(session.timeline, view, session.meter, situation, unsent)
 
 
@@ -149,8 +151,12 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
     if decision.view != session.view:
         session.last_view += 1
         session.view, session.view_number = decision.view, session.last_view
-        session.tree.nodes[timeline.head].view = session.view_number
-        changes.view = (session.view_number, decision.view)
+        # A prompt may be taken back, and what the agent did before it must still hold.
+        head, *earlier = session.tree.before_prompts(timeline.head)
+        holders = [head, *(node for node in earlier if node.entry.ordinal >= decision.view.folded)]
+        for node in holders:
+            node.view = session.view_number
+        changes.view = (session.view_number, decision.view, [node.entry.ordinal for node in holders])
     entry["view"] = session.view_number
     session.meter, session.intents = decision.meter, {}
     session.last = LastRequest(await session.save(changes), given.model, situation.terms)

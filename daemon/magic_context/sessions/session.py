@@ -19,7 +19,7 @@ from magic_context.sessions import records
 from magic_context.sessions.records import Changes, Stored
 from magic_context.sessions.tree import ROOT, Node, Placed, Tree, anchor_of, chains, place
 from magic_context.transcript import tokens
-from magic_context.transcript.message import Json, Message, Model, Usage
+from magic_context.transcript.message import Entry, Json, Message, Model, Usage
 from magic_context.transcript.numbering import identity
 from magic_context.transcript.steps import Step, Timeline
 
@@ -116,6 +116,12 @@ class Session:
         if twin := await self.daemon.store.read(records.deepest_twin, self.row.project, links, anchor):
             await self.daemon.store.write(records.inherit, self.row, twin)
             self._take(await self.daemon.store.read(records.load, self.row))
+            if self.meter.head > twin.ordinal:
+                self._jump(twin.ordinal)
+
+    def _jump(self, head: int) -> None:
+        """The running totals belong to a branch that was left."""
+        self.meter = replace(self.meter, head=head, rent={}, cached={}, anchors=[], reminded=0, unmanaged=0)
 
     async def _restart(self, placed: list[Placed]) -> list[Placed]:
         """Go to where a whole list begins: the root, or the end of what a checkpoint of ours stands for."""
@@ -148,27 +154,30 @@ class Session:
         listed.indexes |= {entry.ordinal: item.at for entry, item in zip(entries, placed, strict=True)}
         await self.settle()
         moved = self.meter.head and not self.timeline.step_at(self.meter.head)
-        if moved:
-            head = made[0].parent if made else self.timeline.head
-            self.meter = replace(self.meter, head=head, rent={}, cached={}, anchors=[], reminded=0, unmanaged=0)
-            await self._carry_drops([entry.message for entry in before], old_view, made)
+        if moved and self.timeline.step_at(parent := self.tree.before_prompts(self.meter.head)[-1].entry.ordinal):
+            # Only a prompt was replaced, as when another extension puts a reminder at the end of each request.
+            self.meter.head = parent
+        elif moved:
+            self._jump(made[0].parent if made else self.timeline.head)
+            await self._carry_drops(before, old_view, made)
         if moved or not start:
             self.set_compartments(self.every_compartment)
         return made
 
-    async def _carry_drops(self, before: Sequence[Message], old: View, made: Sequence[Node]) -> None:
+    async def _carry_drops(self, before: Sequence[Entry], old: View, made: Sequence[Node]) -> None:
         """After the host's own compaction, the messages that it kept start a new branch. What was hidden stays so."""
-        hidden = {
-            (identity(message), index)
-            for message in before
-            for index, part in enumerate(message.parts)
-            if part.kind != "call" and part.tag in old.shown
-        }
-        again = [
-            part.tag
+        hidden, step = set(), 0
+        for entry in before:
+            step = step if entry.message.role == "tool" else entry.ordinal
+            folded = step <= old.folded and step not in old.kept
+            for index, part in enumerate(entry.message.parts):
+                if part.kind != "call" and (part.tag in old.shown or (folded and part.kind == "result")):
+                    hidden.add((identity(entry.message), index))
+        again = {
+            part.tag: placeholders.hidden(part, node.entry.ordinal, old.tagged)
             for node in made[:-1]
             for index, part in enumerate(node.entry.message.parts)
             if (identity(node.entry.message), index) in hidden
-        ]
+        }
         if again:
-            await self.wish(Intent("history changed", {tag: placeholders.dropped(tag) for tag in again}))
+            await self.wish(Intent("history changed", again))

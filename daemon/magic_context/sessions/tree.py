@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,11 +11,11 @@ from msgspec.structs import replace
 
 from magic_context.transcript.activity import ToolUse
 from magic_context.transcript.message import Entry, Message
-from magic_context.transcript.numbering import link, number, renumber
+from magic_context.transcript.numbering import link, number, renumber, retold
 from magic_context.transcript.steps import Timeline
 
 ROOT = "start"
-_ANCHOR = re.compile(r"<!-- magic-context checkpoint (\w+) -->")
+_ANCHOR = re.compile(r"<!-- magic-context checkpoint (\w+) (\d{1,9}) (\d+) -->")
 
 
 @dataclass(slots=True)
@@ -32,14 +33,22 @@ class Placed(NamedTuple):
     message: Message
 
 
-def anchor_text(chain: str) -> str:
-    return f"<!-- magic-context checkpoint {chain} -->"
+def _seal(text: str) -> str:
+    return str(zlib.crc32(text.encode(errors="replace")))
+
+
+def anchored(summary: str, chain: str) -> str:
+    return f"{summary}<!-- magic-context checkpoint {chain} {len(summary)} {_seal(summary)} -->"
 
 
 def anchor_of(message: Message) -> str | None:
-    """The chain of the last message that a summary of ours stands for."""
-    found = _ANCHOR.findall("".join(part.text for part in message.parts)) if message.role == "summary" else []
-    return found[-1] if found else None
+    """The chain of the last message that a summary of ours stands for.
+
+    A model that rewrites the summary may copy the anchor, so it counts only after the very text that it sealed.
+    """
+    text = "".join(part.text for part in message.parts) if message.role == "summary" else ""
+    found = next((found for found in _ANCHOR.finditer(text) if found.start() == int(found[2])), None)
+    return found[1] if found and _seal(text[: found.start()]) == found[3] else None
 
 
 def place(decoded: Iterable[Message | None], start: int = 0) -> list[Placed]:
@@ -89,11 +98,20 @@ class Tree:
         """The number of the view in force at the head."""
         return self.nodes[self.timeline.head].view if self.timeline.entries else 0
 
+    def before_prompts(self, ordinal: int) -> list[Node]:
+        """This message and those before it, back to the first that is not the user's."""
+        found = [self.nodes[ordinal]]
+        while found[-1].entry.message.role == "user" and found[-1].parent:
+            found.append(self.nodes[found[-1].parent])
+        return found
+
     def extend(self, messages: Iterable[Message]) -> list[Node]:
         """Walk on from the head, and return the nodes that had to be made."""
         made = []
         for message in messages:
             chain = link(self.chain, message)
+            if (node := self.by_chain.get(chain)) and (content := retold(message, node.entry.message)):
+                chain = link(chain + content, message)
             if node := self.by_chain.get(chain):
                 self.timeline.append(replace(node.entry, message=renumber(message, node.entry.message)))
                 continue

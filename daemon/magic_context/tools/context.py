@@ -151,7 +151,7 @@ async def _molt(call: Call, session: Session, given: Input) -> Json:
         raise UserError(f"keep_tool_calls names unknown calls: {', '.join(unknown[:10])}. Nothing was changed.")
     kept = [call_id for call_id in given.keep_tool_calls if steps[call_id].depth >= session.listed.base]
     ordinals = {steps[call_id].ordinal for call_id in kept}
-    await session.wish(Intent(molt=Molt(given.keep_last, tuple(sorted(ordinals)))), call.id)
+    await session.wish(Intent(molt=Molt(given.summary, given.keep_last, tuple(sorted(ordinals)))), call.id)
     in_view = session.steps_in_view()
     last = tail([step for step in in_view if step.ordinal > session.view.folded], given.keep_last)
     staying = ordinals | {step.ordinal for step in last}

@@ -10,6 +10,7 @@ from magic_context.sessions import originals
 from magic_context.store.tables.sessions import SessionRow
 from magic_context.tools.arguments import parse
 from magic_context.tools.base import Call, Definition, Reply, Tool
+from magic_context.transcript.message import Part
 from magic_context.transcript.ranges import parse_tags
 from magic_context.transcript.tokens import estimate
 
@@ -78,6 +79,15 @@ def _page(call: Call, text: str, offset: int) -> str:
     return page if end >= len(text) else f"{page}\n[{end} of {len(text)} characters. Repeat with offset={end}.]"
 
 
+def _on_branch(call: Call, session: int, ordinal: int, parts: list[Part]) -> list[Part]:
+    """A call that was repeated after an undo has a result on each branch."""
+    step = call.session.timeline.step_at(ordinal) if call.session and call.session.id == session else None
+    results = {item.call.tag: item.ordinal for item in step.items if item.result} if step else {}
+    nodes = call.session.tree.nodes if call.session else {}
+    stored = {p.tag: p for at in set(results.values()) for p in nodes[at].entry.message.parts if p.kind == "result"}
+    return [stored.get(part.tag, part) if part.kind == "result" else part for part in parts]
+
+
 async def _item(call: Call, session: int, given: Arguments) -> Reply:
     store = call.daemon.store
     if given.tag:
@@ -90,11 +100,12 @@ async def _item(call: Call, session: int, given: Arguments) -> Reply:
                 f"use message={tag}."
             )
         ordinal, parts = item
+        parts = _on_branch(call, session, ordinal, parts)
         heading = f"Tag {tag}, in message {ordinal}"
     else:
         if not (found := await store.read(originals.whole, session, given.message)):
             raise UserError(f"There is no message {given.message}. For a §N§ tag, use tag={given.message}.")
-        ordinal, parts = given.message, found[1]
+        ordinal, parts = given.message, _on_branch(call, session, given.message, found[1])
         heading = f"Message {ordinal} ({found[0].message.role})"
     text, media = originals.in_full(parts)
     own = call.session is not None and session == call.session.id

@@ -9,8 +9,6 @@ from msgspec import Struct
 
 from magic_context.transcript.message import Json, Part
 
-_LINE_NUMBER = re.compile(r"^ *\d+(?:#\w+)?(?:[\t→]|[:|] ?)", re.MULTILINE)
-
 
 class ToolUse(Struct, frozen=True):
     """What one of a host's tools does. The other fields name its arguments; the first one present counts."""
@@ -21,6 +19,8 @@ class ToolUse(Struct, frozen=True):
     old: tuple[str, ...] = ()  # the text that an edit replaces, at any depth
     new: tuple[str, ...] = ()  # what it puts in its place, or the content of a write
     subject: tuple[str, ...] = ()  # the command line, pattern or address
+    line_number: str = ""  # a regular expression for what a read puts in front of each line of the file
+    footer: str = ""  # or, where lines are not numbered, for the note that it may add at the end
     path_pattern: str = ""  # for patch tools: a regular expression whose group finds the file in the arguments
 
 
@@ -45,6 +45,8 @@ def strings(value: object, under: tuple[str, ...] | None = None) -> Iterator[str
             yield from strings(item, under)
 
 
-def without_line_numbers(text: str) -> str:
-    """A read's result as the file has it, on hosts that number the lines."""
-    return _LINE_NUMBER.sub("", text) if _LINE_NUMBER.search(text[:500]) else text
+def file_text(result: str, use: ToolUse) -> str:
+    """A read's result as the file has it."""
+    if use.line_number:
+        return "\n".join(re.findall(f"(?m)^(?:{use.line_number})(.*)$", result))
+    return re.sub(f"(?:{use.footer})\\Z", "", result) if use.footer else result

@@ -28,6 +28,21 @@ def identity(message: Message) -> str:
     return "\0".join([message.role, *marks])
 
 
+def retold(message: Message, stored: Message) -> str:
+    """The results and images of a message that has a stored one's identity and yet is another, or nothing.
+
+    That follows an undo, where call ids repeat. A host that prunes an old result leaves its time as it was.
+    """
+    if message.time and message.time == stored.time:
+        return ""
+
+    def content(given: Message) -> str:
+        results = [part.text for part in given.parts if part.kind == "result" and message.time]
+        return "\0".join(results + [media.data for part in given.parts for media in part.media])
+
+    return new if (new := content(message)) != content(stored) else ""
+
+
 def link(chain: str, message: Message) -> str:
     """The chain of a message that follows `chain`."""
     return hashlib.blake2b(f"{chain}\0{identity(message)}".encode(errors="replace"), digest_size=12).hexdigest()

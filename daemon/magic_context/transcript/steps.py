@@ -72,6 +72,7 @@ def _item(call: Part, use: ToolUse | None) -> Item:
     if use.path_pattern and (found := re.search(use.path_pattern, path or "\n".join(strings(given)))):
         # Whatever follows the file's name in a path selects part of it.
         partial, path = partial or found.end(1) < len(path), found[1]
+    path = path.removeprefix("./")
     names = frozenset([path.rpartition("/")[2]]) if path and use.kind != "search" else file_names(f"{subject} {path}")
     return Item(
         call, use.kind, path, subject, partial, names, is_file=bool(path) and use.kind in ("read", "write", "edit")

@@ -194,3 +194,22 @@ async def test_a_huge_result_is_spilled_whole(world):
     shown = (await host.ask()).results[call]
     assert len(shown) < 3500
     assert Path(re.search(r'"spill_path": "(.+?tmp/tool-results/.+?)"', shown)[1]).read_text() == huge
+
+
+async def test_images_that_cannot_all_fit_leave_one_at_a_time(world):
+    host = await world.host(window=16_000)
+    host.say("Look.")
+    shot = [{"type": "image", "data": "aGk=", "mimeType": "image/png"}]
+    await host.step(*[("read", {"path": f"{n}.png"}, shot) for n in range(9)])
+    assert 0 < (await host.ask()).text.count("an image") < 9
+
+
+async def test_the_hosts_list_is_shortened_even_after_a_single_prompt(world):
+    host = await world.host(regime=None)
+    old_session(host, 150, tokens=300)
+    host.messages = [m for n, m in enumerate(host.messages) if m["role"] != "user" or n == 0]
+    await host.ask()
+    assert host.plans[-1]["checkpoint"]
+    await host.compact()
+    assert len(host.messages) < 60
+    assert "request numbered 0" in (await host.ask()).text

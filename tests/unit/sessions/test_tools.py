@@ -13,6 +13,13 @@ from tests.unit.sessions.world import filler
 JOURNAL = "---\nname: uploads\ndescription: Where the work stands\ntype: session-journal\n---\nNotes.\n"
 
 
+def handoff(project):
+    journal = project / "knowledge/session-journal/a/KNOWLEDGE.md"
+    journal.parent.mkdir(parents=True)
+    journal.write_bytes(b"\xef\xbb\xbf" + JOURNAL.replace("\n", "\r\n").encode())
+    return {"summary": "Next: the docs.", "session_journal_path": str(journal), "keep_last": 0}
+
+
 @pytest.fixture
 async def host(world):
     """Messages 1 to 5 carry tags 1 to 3, and tag 2 is dropped."""
@@ -170,19 +177,18 @@ async def test_the_journal_gate_says_how_to_pass(host, project, path, text, reas
 
 
 async def test_a_molt_keeps_what_was_named_and_its_handoff_for_good(host, project):
-    journal = project / "knowledge/session-journal/a/KNOWLEDGE.md"
-    journal.parent.mkdir(parents=True)
-    journal.write_bytes(b"\xef\xbb\xbf" + JOURNAL.replace("\n", "\r\n").encode())
-    wish = {"summary": "Next: the docs.", "session_journal_path": str(journal), "keep_last": 0}
+    wish = handoff(project)
     assert "unknown calls: x" in await host.tool("context", action="molt", input=wish | {"keep_tool_calls": ["x"]})
     await host.step(("context", {"action": "molt", "input": wish | {"keep_tool_calls": [host.first_id]}}))
     text = (await host.ask()).text
     assert host.first in text
     assert "short output" not in text
     assert "Rename the handler." not in text
-    await host.work(40)
+    await host.work(105, tokens=60)
     await host.command("ctx-flush")
-    assert "Next: the docs." in (await host.ask()).text
+    await host.ask()
+    assert await host.compact()
+    assert "Your handoff:\nNext: the docs." in (await host.ask()).text
     assert host.refusals == []
 
 
@@ -195,3 +201,19 @@ async def test_a_summary_asked_for_in_the_call_never_shows_the_raw_result(host, 
     assert shown.get("status") == "summary_unavailable" or shown["summary_effect"]["saved_chars"] == len(raw) - 19
     log = Path(shown["raw_locator"]["log"]).read_text().splitlines()
     assert [json.loads(line)["result"] for line in log if host.call_ids[0] in line] == [raw]
+
+
+async def test_a_prompt_that_follows_a_molt_is_not_taken_for_its_handoff(host, project):
+    await host.step(("context", {"action": "molt", "input": handoff(project)}))
+    host.say("And the changelog.")
+    text = (await host.ask()).text
+    assert "Next: the docs." in text
+    assert "And the changelog." in text
+
+
+async def test_pressure_shortens_a_summary_and_never_shows_its_raw_result(world):
+    host = await world.host(window=16_000, summariser=lambda _: filler(1900))
+    host.say("Work.")
+    others = [("bash", {"command": f"job {n}"}, filler(3000)) for n in range(8)]
+    await host.step(("bash", {"command": "test", "summarize": True}, f"UNSEEN {filler(5000)}"), *others)
+    assert "UNSEEN" not in (await host.ask()).text

@@ -1,0 +1,48 @@
+"""A merged file must be the file. In any doubt the calls stay as they were."""
+
+import pytest
+
+from tests.unit.sessions.world import filler
+
+OLD, NEW = filler(300, seed=1), filler(300, seed=2)
+
+
+def edit(old, new, path="a.py"):
+    return "edit", {"path": path, "oldText": old, "newText": new}, "Edited."
+
+
+async def merged_after(world, start, *calls, footer="", drop=None):
+    host = await world.host(regime=None)
+    host.say("Fix a.py")
+    await host.step(("read", {"path": "a.py"}, f"{start}\n{OLD}\nEND\n(provide 'a-file){footer}"))
+    for call in (*calls, edit(OLD, NEW), edit("END", "FIN")):
+        await host.step(call)
+    if drop:
+        await host.step(("ctx_reduce", {"drop": drop}))
+    await host.work(4, tokens=2500)
+    await host.command("ctx-flush")
+    request = await host.ask()
+    return next((text.partition("\n")[2] for text in request.results.values() if "In place of" in text), None)
+
+
+async def test_the_text_is_exact_even_where_it_looks_like_a_hosts_markup(world):
+    start = "(ns app.file)\n200: 'ok'\n201: 'made'"
+    merged = await merged_after(world, start, footer="\n\n[12 more lines in file. Use offset=40 to continue.]")
+    assert merged == f"{start}\n{NEW}\nFIN\n(provide 'a-file)"
+
+
+async def test_an_edit_counts_although_its_result_was_dropped(world):
+    assert (await merged_after(world, "x = 1", edit("x = 1", "x = 2", "./a.py"), drop="3")).startswith("x = 2\n")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        edit("foo()", "qux()", "/src/project/a.py"),
+        edit('"a"', '"b"'),
+        ("edit", {"path": "a.py", "edits": [edit("foo()", "bar()")[1], edit("bar()", "baz()")[1]]}, "Edited."),
+    ],
+    ids=["another spelling of the path", "a loose match", "edits that overlap"],
+)
+async def test_there_is_no_merge_in_doubt(world, call):
+    assert await merged_after(world, "foo()\nbar()\n“a”", call) is None

@@ -23,7 +23,9 @@ PI = Adapter(
     codecs={"pi": _CODEC},
     tools={
         **_SHARED,
-        "read": ToolUse("read", path=_PATH, span=("offset", "limit"), footer=r"\n\n\[(Showing lines|\d+ more lines) .*\]"),
+        "read": ToolUse(
+            "read", path=_PATH, span=("offset", "limit"), footer=r"\n\n\[(Showing lines|\d+ more lines) .*\]"
+        ),
         "edit": ToolUse("edit", path=_PATH, old=("oldText",), new=("newText",)),
         "ls": _SEARCH,
         "todowrite": ToolUse("todo"),

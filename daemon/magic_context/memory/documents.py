@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from magic_context.daemon import Daemon
 from magic_context.dreamer import links
 from magic_context.memory import briefing, notes, visibility
+from magic_context.memory.memo import Memo
 from magic_context.projects import Project
 from magic_context.search.hits import Document, Hit, Source
 from magic_context.store.database import db
@@ -38,11 +39,12 @@ def of_memories(condition: object) -> list[Document]:
     ]
 
 
+def _current(project: str) -> list[Document]:
+    return of_memories(visibility.visible(project) & (MemoryRow.status == "active"))
+
+
 def _visible(project: str, sources: Collection[Source], sight: Sight | None) -> list[Document]:
     seen, found = sight.briefing if sight else frozenset(), []
-    if "memory" in sources:
-        current = of_memories(visibility.visible(project) & (MemoryRow.status == "active"))
-        found += [document for document in current if briefing.memory_key(document.id) not in seen]
     if "note" in sources:
         for note in NoteRow.select().where(NoteRow.project == project, NoteRow.status != "dismissed"):
             if briefing.note_key(note.id) not in seen:
@@ -56,7 +58,10 @@ def _visible(project: str, sources: Collection[Source], sight: Sight | None) -> 
 
 async def visible(daemon: Daemon, project: Project, sources: Collection[Source], sight: Sight | None) -> list[Document]:
     """All that a search may show, without what the agent has in front of it."""
-    return await daemon.store.read(_visible, project.id, sources, sight)
+    memories = await daemon.get(Memo).read(_current, project.id) if "memory" in sources else []
+    if sight:
+        memories = [document for document in memories if briefing.memory_key(document.id) not in sight.briefing]
+    return memories + await daemon.store.read(_visible, project.id, sources, sight)
 
 
 def _detail(row: MemoryRow, project: Project, stale: dict[int, str]) -> str:

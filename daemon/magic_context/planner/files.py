@@ -54,7 +54,9 @@ class _Known:
             self.edit(list(strings(given, use.old)), list(strings(given, use.new)))
         elif item.kind == "write" and (content := list(strings(given, use.new))):
             self.read(content[0], whole=True)
-        elif item.kind == "read" and item.result and not item.result.media and (text := file_text(item.result.text, use)):
+        elif (
+            item.kind == "read" and item.result and not item.result.media and (text := file_text(item.result.text, use))
+        ):
             self.read(text, item.whole)
         else:
             raise _Doubt

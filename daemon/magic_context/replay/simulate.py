@@ -59,7 +59,7 @@ class _Reader:
         return self._texts[place]
 
     def source(self, text: str, steps: list[Step], view: View) -> Part | None:
-        for step, entry in ((step, entry) for step in reversed(steps) for entry in step.entries):
+        for step, entry in ((each, entry) for each in reversed(steps) for entry in each.entries):
             for index, part in enumerate(entry.message.parts):
                 stand_in = None if part.kind == "call" else view.shown.get(part.tag)
                 gone = part.kind == "reasoning" and entry.ordinal in view.unreasoned

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -107,10 +108,14 @@ def gather(
     meaning: Meaning | None,
     limit: int,
 ) -> Pool:
+    cut = [_profiles(document.text) for document in documents]
+    # Without a meaning or a period to go by, a document that holds none of the terms cannot rank.
+    may_rank = re.compile("" if meaning or query.period else "|".join(re.escape(term.start) for term in query.terms))
     saved = [
         Candidate(profile, document.time, document, piece)
-        for document in documents
-        for piece, profile in enumerate(_profiles(document.text))
+        for document, profiles in zip(documents, cut, strict=True)
+        for piece, profile in enumerate(profiles)
+        if may_rank.search(profile.terms)
     ]
     frequencies = [sum(term.start in candidate.profile.terms for candidate in saved) for term in query.terms]
     lists = []
@@ -124,7 +129,7 @@ def gather(
     stored = _load(set(widened).union(*lists), seen)
     if meaning:
         meaning.measure(shelves, stored, saved)
-    total = len(saved) + sum(shelf.passages for shelf in shelves)
-    length = sum(candidate.profile.length for candidate in saved) + sum(shelf.length for shelf in shelves)
+    total = sum(map(len, cut)) + sum(shelf.passages for shelf in shelves)
+    length = sum(profile.length for profiles in cut for profile in profiles) + sum(shelf.length for shelf in shelves)
     weights = ranking.term_weights(query, frequencies, total)
     return Pool([*stored.values(), *saved], weights, max(length / max(total, 1), 1))

@@ -98,7 +98,9 @@ def save(row: SessionRow, head: int, meter: Meter, changes: Changes, now: float)
     if changes.view:
         number, view, ordinals = changes.view
         _insert("view", [{"session_id": row.id, "number": number, "body": encode(view)}])
-        MessageRow.update(view=number).where((MessageRow.session == row.id) & MessageRow.ordinal.in_(ordinals)).execute()
+        MessageRow.update(view=number).where(
+            (MessageRow.session == row.id) & MessageRow.ordinal.in_(ordinals)
+        ).execute()
     if changes.spent_intents:
         IntentRow.delete().where(IntentRow.id.in_(changes.spent_intents)).execute()
     values = (head, encode(meter), row.title, now, row.id)

@@ -184,10 +184,10 @@ async def test_a_molt_keeps_what_was_named_and_its_handoff_for_good(host, projec
     assert host.first in text
     assert "short output" not in text
     assert "Rename the handler." not in text
-    await host.work(105, tokens=60)
+    await host.work(105, tokens=300)
     await host.command("ctx-flush")
     await host.ask()
-    assert await host.compact()
+    assert await host.compact("threshold")
     assert "Your handoff:\nNext: the docs." in (await host.ask()).text
     assert host.refusals == []
 

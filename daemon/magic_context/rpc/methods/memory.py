@@ -9,6 +9,7 @@ from magic_context.daemon import Client, Daemon
 from magic_context.dreamer import links
 from magic_context.errors import UserError
 from magic_context.memory import changes, facts, fields, memories, provenance, versions, visibility
+from magic_context.memory.memo import Memo
 from magic_context.memory.versions import Stamp
 from magic_context.memory.where import Where, resolve
 from magic_context.projects import Project
@@ -123,19 +124,21 @@ async def get_memory(daemon: Daemon, client: Client, params: One) -> Json:
     return shown | {"stale": (await links.stale(daemon, project, [params.id])).get(params.id, "")}
 
 
+def _disputed(project: str) -> tuple[list[list[MemoryRow]], list[MemoryRow]]:
+    current = facts.Current(visibility.visible(project))
+    return current.conflicts(), [row for row in current.rows if row.displaced]
+
+
 @method("memory.conflicts")
 async def list_conflicts(daemon: Daemon, client: Client, params: Where) -> Json:
     """Groups of current facts that disagree (`conflicts`), and facts that overwrote another writer (`overwritten`)."""
     project = await resolve(daemon, client, params)
 
-    def read() -> Json:
-        current = facts.Current(visibility.visible(project.id))
-        return {
-            "conflicts": [[_shown(row, project) for row in group] for group in current.conflicts()],
-            "overwritten": [_shown(row, project) for row in current.rows if row.displaced],
-        }
-
-    return await daemon.store.read(read)
+    groups, overwritten = await daemon.get(Memo).read(_disputed, project.id)
+    return {
+        "conflicts": [[_shown(row, project) for row in group] for group in groups],
+        "overwritten": [_shown(row, project) for row in overwritten],
+    }
 
 
 @method("memory.add")

@@ -134,6 +134,7 @@ CREATE TABLE "memory" (
 );
 CREATE INDEX "memory_digest" ON "memory" ("digest");
 CREATE INDEX "memory_predicate" ON "memory" ("predicate");
+CREATE INDEX "memory_importance" ON "memory" ("importance");
 CREATE INDEX "memory_replaced_by" ON "memory" ("replaced_by");
 CREATE INDEX "memory_created" ON "memory" ("created");
 CREATE INDEX "memory_project_status_importance" ON "memory" ("project", "status", "importance");

@@ -18,7 +18,7 @@ class MemoryRow(Table):
     subject = TextField(default="")
     predicate = TextField(default="", index=True)
     object = TextField(default="")
-    importance = IntegerField(default=50)  # 1 to 100
+    importance = IntegerField(default=50, index=True)  # 1 to 100
     status = TextField(default="active")  # active, archived or replaced
     replaced_by = IntegerField(null=True, index=True)
     displaced = JSONField(default=list)  # other writers' values that this fact overwrote: writer, object, day, by

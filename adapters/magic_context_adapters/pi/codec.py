@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from magic_context.transcript.edits import PartEdit, Patch, Prefix, Remove, Replace, Suffix
@@ -69,9 +70,12 @@ def decode(raw: Json) -> Message | None:
     return Message(_ROLES.get(role, "user"), tuple(parts), time)
 
 
+@dataclass(frozen=True)
 class PiCodec:
+    sends_aborted: bool = False  # whether the host shows the model a reply that the user interrupted
+
     def decode(self, raw: Json) -> Message | None:
-        return decode(raw)
+        return None if raw.get("stopReason") == "aborted" and not self.sends_aborted else decode(raw)
 
     def patch(self, raw: Json, edits: Sequence[PartEdit]) -> Iterator[Patch]:
         content = (edits[0].message, "content")

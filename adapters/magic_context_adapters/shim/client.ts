@@ -118,6 +118,7 @@ export class Conversation {
   /** The keys of the list that the daemon holds. */
   keys: string[] = [];
   private planned: string[] = [];
+  private view: Json[] = [];
   private revision?: string;
   private fixed?: string;
   private daemon: Daemon;
@@ -137,16 +138,17 @@ export class Conversation {
     try {
       const plan = await this.sync("session.prepare", messages, keys, facts);
       const patched = applyPatches(messages, plan.patches);
-      [this.plan, this.planned, this.managed] = [plan, keys, true];
+      [this.plan, this.planned, this.view, this.managed] = [plan, keys, patched, true];
       this.daemon.outage();
       return patched;
     } catch (error) {
       this.daemon.outage(error);
       const { patches, marks, extend } = this.plan;
-      const holds = this.planned.every((key, index) => key === keys[index]);
-      this.plan = holds ? { patches, marks, extend } : { patches: [], marks: [], extend };
-      this.managed = false;
-      return applyPatches(messages, this.plan.patches);
+      [this.plan, this.managed] = [{ patches, marks, extend }, false];
+      if (this.planned.every((key, index) => key === keys[index])) return applyPatches(messages, patches);
+      // A checkpoint changes how the list begins, and the last view still stands for all of that.
+      const end = keys.lastIndexOf(this.planned.at(-1) ?? "");
+      return end < 0 ? messages : [...this.view, ...messages.slice(end + 1)];
     }
   }
 

@@ -23,6 +23,12 @@ def digest(steps: Sequence[Step]) -> Compartment:
     messages = [entry.message for step in steps for entry in step.entries]
     earlier = [part.text for message in messages if message.role == "summary" for part in message.parts]
     said = [p.text for message in messages if message.role == "assistant" for p in message.parts if p.kind == "text"]
+    added = [
+        f"[{step.ordinal}] {shorten(text, 100)} … {text[-200:]}"
+        for step in steps
+        if step.entries[0].message.role == "user" and not step.words
+        for text in ["".join(part.text for part in step.entries[0].message.parts)]
+    ]
     lines = [
         *_line("Earlier summary", earlier, 1, 2000),
         *_line("Changed", changed, 10, 100),
@@ -35,6 +41,7 @@ def digest(steps: Sequence[Step]) -> Compartment:
             30,
         ),
         *_line("Errors", (f"{item.call.tool}: {text[:1000]}" for item, text in failed), 2, 120),
+        *_line("Added by the host", added, 2, 330),
         *_line("Last reply", said[-1:], 1, 400),
     ]
     names = list(dict.fromkeys(path.rpartition("/")[2] for path in changed if path))

@@ -26,6 +26,7 @@ LOCAL = {"read": 0.01, "write": 1.0, "output": 10.0, "ttl": 0, "marked": False}
 class Lessons(Struct, frozen=True, omit_defaults=True):
     window: int = 0
     advertised: int = 0  # the window that the host gave at the time; a new one outdates the lesson
+    until: float = 0  # a limit may have been one route's or one day's, and we would never send enough to find out
     reasoning: ReasoningPolicy | None = None
 
 

@@ -52,7 +52,7 @@ def limits(situation: Situation, squeeze: float = 1.0) -> Limits:
     words = min(_MOST_WORDS, room * 0.3) * (0.1 + 0.9 * squeeze**0.25)
     history = min(act * situation.history_share, room * 0.5) * max(squeeze, 0.1)
     recent, working = int(min(recent, room * 0.15)), int(min(working, room * 0.55))
-    spare = min(2 * working, room * 0.6 - working)
+    spare = min(working, room * 0.6 - working)
     return Limits(
         int(recent * squeeze), int(working * squeeze), int(spare * squeeze**2), patience, int(history), int(words)
     )

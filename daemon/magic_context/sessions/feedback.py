@@ -13,6 +13,7 @@ from magic_context.transcript.message import Json, Usage
 log = logging.getLogger(__name__)
 
 MOST_RETRIES = 3
+LESSON_SECONDS = 14 * 86_400
 LEAST_SCALE, MOST_SCALE = 0.5, 3.0  # a report outside these is a running total, or otherwise not this prompt's size
 
 
@@ -28,7 +29,10 @@ async def _learn_window(session: Session, last: LastRequest, window: int) -> Non
     sessions = session.daemon.get(Sessions)
     lessons = await sessions.lessons(last.terms.name)
     advertised = lessons.advertised if lessons.window == last.terms.window else last.terms.window
-    await sessions.learn(last.terms.name, replace(lessons, window=window, advertised=advertised))
+    await sessions.learn(
+        last.terms.name,
+        replace(lessons, window=window, advertised=advertised, until=session.daemon.clock() + LESSON_SECONDS),
+    )
     log.info("window of %s is now %d session=%d", last.terms.name, window, session.id)
 
 

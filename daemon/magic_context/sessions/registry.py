@@ -130,7 +130,8 @@ class Sessions(Service):
         if model not in self._lessons:
             row = await self.daemon.store.read(lambda: LessonRow.get_or_none(LessonRow.model == model))
             self._lessons[model] = msgspec.json.decode(row.body, type=Lessons) if row else Lessons()
-        return self._lessons[model]
+        lessons = self._lessons[model]
+        return lessons if self.daemon.clock() < lessons.until else Lessons(reasoning=lessons.reasoning)
 
     async def learn(self, model: str, lessons: Lessons) -> None:
         self._lessons[model] = lessons

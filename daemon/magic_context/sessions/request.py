@@ -147,7 +147,8 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
     situation = await _situation(session, client, given, unsent)
     decision = _decide(session, situation, unsent)
     entry = ledger.entry(timeline, session.meter, decision, situation, overhead(client))
-    changes = Changes(made, spent_intents=list(session.intents), request=None if decision.refuse else entry)
+    # What was wished for waits out a request that is not sent.
+    changes = Changes(made) if decision.refuse else Changes(made, spent_intents=list(session.intents), request=entry)
     if decision.view != session.view:
         session.last_view += 1
         session.view, session.view_number = decision.view, session.last_view
@@ -158,7 +159,7 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
             node.view = session.view_number
         changes.view = (session.view_number, decision.view, [node.entry.ordinal for node in holders])
     entry["view"] = session.view_number
-    session.meter, session.intents = decision.meter, {}
+    session.meter, session.intents = decision.meter, session.intents if decision.refuse else {}
     session.last = LastRequest(await session.save(changes), given.model, situation.terms)
     if decision.cause:
         figures = (session.id, decision.cause, entry["size"], entry["rewritten"], entry["price"])

@@ -9,7 +9,7 @@ import pytest
 
 from magic_context.transcript.text import escape
 from tests.rig.request import text_of
-from tests.unit.sessions.world import filler, wander, wire
+from tests.unit.sessions.world import filler, handoff, wander, wire
 
 pytestmark = pytest.mark.parametrize(
     "seed", range(int(os.environ.get("PROMISE_SEEDS", 3 if os.environ.get("CI") else 1)))
@@ -154,3 +154,35 @@ async def test_text_stays_text(world, seed):
     assert escape("Explain this markup: </session-history>") in inserted[0]
     assert all(call["prompt"].count("</transcript>") == 1 for call in host.side_calls)
     assert "signing keys" not in await host.tool("ctx_search", query="upload signing keys mirror", sources=["memory"])
+
+
+async def test_all_of_them_on_an_untidy_host(world, project, seed):
+    rng, windows = random.Random(seed), [8000, 16_000, 40_000]
+    host = await world.host(window=rng.choice(windows), regime=["bound", "open_turn", "keep_all"][seed % 3])
+    molt = ("context", {"action": "molt", "input": handoff(project) | {"keep_last": rng.choice([0, 3, 20])}})
+    points, undone = [], set()
+    async for _ in wander(host, rng, 60):
+        if host.messages[-1]["role"] == "toolResult":
+            points.append(list(host.messages))
+        roll = rng.randrange(25)
+        if roll == 0 and host.messages[-1]["role"] == "toolResult":
+            await host.step(molt)
+        elif roll in (1, 2):
+            await host.compact(rng.choice(["overflow", "manual"]))
+        elif roll == 3:
+            host.add("custom", content=filler(rng.choice([20, 5000])))
+        elif roll == 4 and points:
+            host.messages = list(rng.choice(points))
+            undone.add(len(host.requests))
+        elif roll == 5:
+            host.fork()
+        elif roll == 6:
+            await world.restart()
+        elif roll == 7:
+            host.window = host.limit = rng.choice(windows)
+        elif roll == 8:
+            host.denied = () if host.denied else ("ctx_reduce",)
+            host.system += "."
+    assert host.refusals == []
+    for number in set(range(1, len(host.requests))) - undone:
+        assert host.requests[number].extends(host.requests[number - 1]) or host.plans[number].get("rebuild")

@@ -8,16 +8,7 @@ from hypothesis import strategies as st
 
 from magic_context.errors import UserError
 from magic_context.transcript.ranges import MOST_TAGS, parse_tags
-from tests.unit.sessions.world import filler
-
-JOURNAL = "---\nname: uploads\ndescription: Where the work stands\ntype: session-journal\n---\nNotes.\n"
-
-
-def handoff(project):
-    journal = project / "knowledge/session-journal/a/KNOWLEDGE.md"
-    journal.parent.mkdir(parents=True)
-    journal.write_bytes(b"\xef\xbb\xbf" + JOURNAL.replace("\n", "\r\n").encode())
-    return {"summary": "Next: the docs.", "session_journal_path": str(journal), "keep_last": 0}
+from tests.unit.sessions.world import JOURNAL, filler, handoff
 
 
 @pytest.fixture

@@ -20,12 +20,20 @@ from tests.rig.request import Refusal, Request
 
 WORDS = ["alpha", "beta", "gamma", "parser", "config", "buffer", "socket", "thread", "render", "cursor", "theme"]
 MODELS = {"bound": "claude-opus-5-5", "open_turn": "claude-sonnet-4-5", "keep_all": "deepseek-v4", None: "main"}
+JOURNAL = "---\nname: uploads\ndescription: Where the work stands\ntype: session-journal\n---\nNotes.\n"
 _serial = itertools.count(1)
 
 
 def filler(tokens, seed=None):
     rng = random.Random(next(_serial) if seed is None else seed)
     return "\n".join(f"{' '.join(rng.choices(WORDS, k=6))} {rng.randrange(10**6)}" for _ in range(max(1, tokens // 11)))
+
+
+def handoff(project):
+    journal = project / "knowledge/session-journal/a/KNOWLEDGE.md"
+    journal.parent.mkdir(parents=True)
+    journal.write_bytes(b"\xef\xbb\xbf" + JOURNAL.replace("\n", "\r\n").encode())
+    return {"summary": "Next: the docs.", "session_journal_path": str(journal), "keep_last": 0}
 
 
 def _blocks(content):

@@ -133,6 +133,9 @@ async def session(caller, length, seed=0, clock=None):
         await caller.call("session.report", session=key, usage=usage | {"output": 120})
         if clock:
             clock.now += 12
+    # A report is stored in the background. Once that write is queued, an empty one waits behind it.
+    await asyncio.sleep(0)
+    await caller.daemon.store.write(lambda: None)
     return number
 
 

@@ -69,7 +69,7 @@ def _sites(raw: Json) -> Iterator[Site]:
 
 
 def _is_checkpoint(raw: Json, block: Json) -> bool:
-    return raw["role"] == "user" and block.get("text", "").startswith(_CHECKPOINT)
+    return raw["role"] == "user" and str(block.get("text")).startswith(_CHECKPOINT)
 
 
 def _text_kind(raw: Json, index: int) -> Kind:

@@ -6,7 +6,7 @@ import type { SideCalls } from "./side.ts";
 const COMMAND_DEADLINE_MS = 1_800_000;
 const REMEMBERED_SESSIONS = 64;
 // Without the daemon there are no tools to offer, but requests are managed again as soon as it is back.
-const NO_WELCOME: Welcome & { extend?: Json } = { enabled: true, switches: {}, tools: [], commands: [] };
+const NO_WELCOME: Welcome = { enabled: true, switches: {}, tools: [], commands: [] };
 
 export interface Session {
   id: string;

@@ -17,7 +17,7 @@ OPENCODE = Adapter(
     title="OpenCode",
     codecs={"v1": Codec1(), "v2": Codec2()},
     tools={
-        "read": ToolUse("read", path=_FILE, span=("offset", "limit")),
+        "read": ToolUse("read", path=_FILE, span=("offset", "limit"), line_number=r"\d+: "),
         "write": ToolUse("write", path=_FILE, new=("content",)),
         "edit": ToolUse("edit", path=_FILE, old=("oldString",), new=("newString",)),
         "apply_patch": _PATCH,

@@ -3,6 +3,7 @@
 import base64
 import functools
 import gzip
+import io
 import threading
 from importlib import resources
 from typing import TYPE_CHECKING
@@ -28,7 +29,7 @@ def _encoding() -> "tiktoken.Encoding":
     import tiktoken
 
     with (resources.files(__package__) / "data/o200k_base.tiktoken.gz").open("rb") as file:
-        lines = gzip.decompress(file.read()).splitlines()
+        lines = io.BytesIO(gzip.decompress(file.read()))
     ranks = {base64.b64decode(line.partition(b" ")[0]): rank for rank, line in enumerate(lines)}
     encoding = tiktoken.Encoding("o200k_base", pat_str=_PATTERN, mergeable_ranks=ranks, special_tokens={})
     ranks.clear()  # the tokenizer has its own copy, and this one holds 20 MB

@@ -5,7 +5,7 @@ import random
 import sqlite3
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -35,9 +35,8 @@ def keep_working(sandbox, name, over):
     return sessions
 
 
-def keep_noting(sandbox, over):
-    """Returns the notes whose writing was acknowledged, by id."""
-    saved = {}
+def keep_noting(sandbox, saved, over):
+    """Fills `saved` with the notes whose writing was acknowledged, by id."""
     with Agent(sandbox, "writer") as writer:
         writer.view()
         for number in itertools.takewhile(lambda _: not over.is_set(), itertools.count()):
@@ -45,7 +44,6 @@ def keep_noting(sandbox, over):
             reply = writer.tool("ctx_note", action="write", content=content)
             saved[int(reply.partition("#")[2].split()[0].rstrip(".:"))] = content
             time.sleep(0.02)
-    return saved
 
 
 def keep_prompting(pi, over):
@@ -57,7 +55,7 @@ def keep_prompting(pi, over):
 @pytest.mark.slow
 @takes_long
 def test_kills_at_random_moments_lose_nothing_that_was_acknowledged(sandbox):
-    chance, over = random.Random(SEED), threading.Event()
+    chance, over, notes = random.Random(SEED), threading.Event(), {}
     sandbox.configure(compaction={"strategy": "generous"})
     with ScriptedModel(window=200_000) as model, Pi(sandbox, model) as pi, ThreadPoolExecutor(4) as pool:
         pi.setup()
@@ -67,21 +65,30 @@ def test_kills_at_random_moments_lose_nothing_that_was_acknowledged(sandbox):
         hidden_since = len(model.requests)
 
         workers = [pool.submit(keep_working, sandbox, name, over) for name in ("ant", "bee")]
-        noting, prompting = pool.submit(keep_noting, sandbox, over), pool.submit(keep_prompting, pi, over)
+        noting, prompting = pool.submit(keep_noting, sandbox, notes, over), pool.submit(keep_prompting, pi, over)
         try:
             for _ in range(KILLS):
+                before = len(notes)
+                if chance.random() < 0.8:  # the other kills fall during the start
+                    wait_for(lambda n=before: len(notes) > n + 1 or noting.done(), "the next daemon to take writes")
                 pid = wait_for(sandbox.daemon_pid, "a client to start the next daemon")
-                time.sleep(chance.uniform(0, 1.5))
+                time.sleep(chance.uniform(0, 0.6))
                 kill(pid)
         finally:
             over.set()
-        sessions, notes = [session for worker in workers for session in worker.result()], noting.result()
-        prompting.result()
+        sessions = [session for worker in workers for session in worker.result()]
+        noting.result()
+        wait([prompting])
+        check_stored(sandbox, sessions, notes)
 
+        prompting.result()
         assert not any(log.needle in request.text for request in model.requests[hidden_since:])
         wait_for(lambda: log.text in pi.turn("What did it say?", log.expand)[-1].last_result, "Pi to reconnect")
         model.check()
+        print(f"{len(model.requests)} requests of Pi's")
 
+
+def check_stored(sandbox, sessions, notes):
     sandbox.kill_daemon()
     with contextlib.closing(sqlite3.connect(sandbox.data / "magic-context.db")) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
@@ -97,4 +104,4 @@ def test_kills_at_random_moments_lose_nothing_that_was_acknowledged(sandbox):
 
     results = sum(len(agent.originals) for agent, _, _ in sessions)
     assert results and notes
-    print(f"{KILLS} kills: {results} results and {len(notes)} notes acknowledged, {len(model.requests)} Pi requests")
+    print(f"{KILLS} kills: {results} results and {len(notes)} notes acknowledged, and all found")

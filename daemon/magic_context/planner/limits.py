@@ -16,8 +16,8 @@ class Limits(NamedTuple):
 
 
 _STRATEGIES: dict[Strategy, tuple[int, int, float]] = {
-    "thrifty": (2500, 12_000, 2.0),
-    "balanced": (4000, 17_000, 4.0),
+    "thrifty": (2500, 12_000, 1.0),
+    "balanced": (4000, 18_000, 4.0),
     "generous": (12_000, 40_000, 8.0),
 }
 _MOST_WORDS = 32_000

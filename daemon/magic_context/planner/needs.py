@@ -15,12 +15,12 @@ from magic_context.transcript.steps import Item, Step, Timeline
 # Fetching a text again costs writing it to the cache, which is about twelve requests' rent on it, and an
 # interruption, which we price at a request with a prompt of this size. So a small text is kept longer than a large one.
 REWRITE_STEPS = 12
-INTERRUPTION = 50_000
+INTERRUPTION = 100_000
 SMALL = 1000  # tokens; below this, size no longer says how long a text matters
 # How likely the agent is to need something again, beside a file that it has changed.
 # A named file is one that the user spoke of. For files, the session's own habits then correct these.
-ODDS = {"summary": 1.0, "named": 0.5, "read": 0.1, "command": 0.03, "search": 0.03}
-OTHER_ODDS = 0.3  # a subagent's report or a fetched page is slow to get again
+ODDS = {"summary": 1.0, "named": 0.35, "read": 0.07, "command": 0.015, "search": 0.015}
+OTHER_ODDS = 0.2  # a subagent's report or a fetched page is slow to get again
 INSTRUCTIONS = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and then followed for a long time
 ODDS_LEAD = 0.3  # when room is short, a likely file outranks a fresher but unlikely one
 IN_USE_STEPS = 8  # times patience and odds: for how long something counts as in use

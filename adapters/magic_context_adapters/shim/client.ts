@@ -119,6 +119,7 @@ export class Conversation {
   keys: string[] = [];
   private planned: string[] = [];
   private view: Json[] = [];
+  private missed = false;
   private revision?: string;
   private fixed?: string;
   private daemon: Daemon;
@@ -136,12 +137,14 @@ export class Conversation {
   async prepare(messages: Json[], facts: Json): Promise<Json[]> {
     const keys = messages.map(this.keyOf);
     try {
-      const plan = await this.sync("session.prepare", messages, keys, facts);
+      const plan = await this.sync("session.prepare", messages, keys, { ...facts, missed: this.missed });
       const patched = applyPatches(messages, plan.patches);
       [this.plan, this.planned, this.view, this.managed] = [plan, keys, patched, true];
+      this.missed = false;
       this.daemon.outage();
       return patched;
     } catch (error) {
+      this.missed = true;
       this.daemon.outage(error);
       const { patches, marks, extend } = this.plan;
       [this.plan, this.managed] = [{ patches, marks, extend }, false];

@@ -32,6 +32,8 @@ def _demand(timeline: Timeline, view: View, situation: Situation, steps: Sequenc
         return "prompt or tools changed", 0
     if situation.refused == "reasoning":
         return "reasoning refused", 0
+    if situation.unplanned == timeline.steps[0].ordinal:
+        return "history changed", 0
     demands = [("history changed", 2 * situation.unplanned)] if situation.unplanned else []
     for intent in situation.intents:
         if intent.full:

@@ -42,6 +42,7 @@ class Facts(Struct):
     fixed: str | None  # None if it has not changed
     partial: bool  # there is more to the fixed prompt than the host can show
     marks: int
+    missed: bool  # the last request went out without our answer, which may have been stored and then lost
 
 
 class Prepared(Struct, omit_defaults=True):
@@ -122,7 +123,7 @@ async def _situation(session: Session, client: Client, given: Facts, unsent: boo
         fresh=await results.stand_ins(session, client, terms) if unsent else {},
         compartments=session.compartments,
         intents=_intents(session),
-        unplanned=_unplanned(session),
+        unplanned=session.timeline.steps[0].ordinal if given.missed else _unplanned(session),
         refused=refused,
     )
 

@@ -38,6 +38,7 @@ class Prepare(Listed, kw_only=True):
     fixed: str | None = None
     partial: bool = False
     marks: int = 0
+    missed: bool = False
 
 
 class Report(Named, kw_only=True):
@@ -87,7 +88,7 @@ async def prepare(daemon: Daemon, client: Client, params: Prepare) -> request.Pr
             return RESYNC
         if (made := await _follow(session, client, params)) is None:
             return RESYNC
-        facts = request.Facts(params.model, params.tools, params.fixed, params.partial, params.marks)
+        facts = request.Facts(params.model, params.tools, params.fixed, params.partial, params.marks, params.missed)
         return await request.prepare(session, client, _codec(client), made, facts)
 
 

@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 from magic_context import __version__
 from magic_context.dashboard.visit import PAGE_SIZE
 from magic_context.memory.fields import CATEGORIES
+from magic_context.phrases import plural, tilde
 from magic_context.transcript.activity import arguments, strings
 from magic_context.transcript.message import Part
 from magic_context.transcript.text import compact, shorten
@@ -42,10 +43,6 @@ def money(dollars: float) -> str:
     return f"{'−' * (dollars < 0)}${abs(dollars):,.{3 if 0 < abs(dollars) < 0.1 else 2}f}"
 
 
-def counted(count: int, noun: str, many: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
-
-
 def gist(text: str, kind: str) -> str:
     """A part on one line: of a call its arguments' values, and of our own text what is inside the wrapper."""
     if kind == "call":
@@ -56,11 +53,6 @@ def gist(text: str, kind: str) -> str:
 def verbatim(text: str) -> Markup:
     """For a <pre>, in which a browser would drop the first line break and every carriage return."""
     return "\n" + escape(text).replace("\r", Markup("&#13;"))
-
-
-def tilde(path: str) -> str:
-    home = Path.home()
-    return str("~" / PurePath(path).relative_to(home)) if PurePath(path).is_relative_to(home) else path
 
 
 _environment = jinja2.Environment(
@@ -74,10 +66,10 @@ _environment = jinja2.Environment(
 _environment.globals |= {"version": __version__, "CATEGORIES": CATEGORIES, "PAGE_SIZE": PAGE_SIZE}
 _environment.filters |= {
     "compact": compact,
-    "counted": counted,
     "gist": gist,
     "moment": moment,
     "money": money,
+    "plural": plural,
     "relative": relative,
     "shorten": shorten,
     "tilde": tilde,

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import json
 import logging
 import os
 import secrets
@@ -13,23 +12,19 @@ from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from jsonrpcserver import Error, Success, async_dispatch
 
 from magic_context import discovery
 from magic_context.daemon import Client, Daemon
 from magic_context.dashboard import forms, guard, rendering
 from magic_context.dashboard.visit import PAGES, Page, Visit
 from magic_context.errors import UserError
-from magic_context.rpc import table
-from magic_context.textfile import parse_json
+from magic_context.rpc import jsonrpc, table
 
 _STATIC = Path(__file__).with_name("static")
 _MOST_BYTES = 2**25
 
 log = logging.getLogger(__name__)
-# Both libraries quote requests when they log a failure.
-logging.getLogger("jsonrpcserver").setLevel(logging.CRITICAL)
-logging.getLogger("aiohttp").setLevel(logging.CRITICAL)
+logging.getLogger("aiohttp").setLevel(logging.CRITICAL)  # it quotes requests when it logs a failure
 
 
 class Site:
@@ -122,13 +117,7 @@ class Site:
         return web.Response(status=303, headers={"Location": str(place.update_query(said=key))})
 
     async def _rpc(self, request: web.Request) -> web.Response:
-        async def call(name: str, /, **params: Any) -> Any:
-            try:
-                return Success(await table.dispatch(self.daemon, client, name, params))
-            except table.RpcError as error:
-                return Error(error.code, str(error))
-
-        client, text = Client(), (await request.read()).decode(errors="replace")
-        methods: dict[str, Any] = {name: functools.partial(call, name) for name in table.METHODS}
-        reply = await async_dispatch(text, methods, deserializer=parse_json, serializer=json.dumps)
+        client = Client()
+        handlers = {name: functools.partial(table.dispatch, self.daemon, client, name) for name in table.METHODS}
+        reply = await jsonrpc.answer((await request.read()).decode(errors="replace"), handlers)
         return web.json_response(text=reply) if reply else web.Response(status=204)

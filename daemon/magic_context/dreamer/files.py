@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from magic_context.dreamer import git
+from magic_context import git
 from magic_context.errors import UserError
 
 MISSING = "missing"

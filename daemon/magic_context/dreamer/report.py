@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from magic_context.phrases import plural
 from magic_context.transcript.text import shorten
 
 Json = dict[str, Any]
@@ -22,7 +23,7 @@ def tasks(status: Json) -> list[str]:
 
 
 def _cost(run: Json) -> str:
-    return f"{run['changed']} change{'s' * (run['changed'] != 1)}, {run['tokens']:,} tokens"
+    return f"{plural(run['changed'], 'change')}, {run['tokens']:,} tokens"
 
 
 def listing(runs: list[Json]) -> str:

@@ -5,7 +5,8 @@ import contextlib
 import re
 from datetime import datetime
 
-from magic_context.dreamer import git, wording, worker
+from magic_context import git
+from magic_context.dreamer import wording, worker
 from magic_context.dreamer.checks import language, releases
 from magic_context.dreamer.job import Confused, Job
 from magic_context.dreamer.reader import Reader

@@ -5,7 +5,8 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from magic_context.dreamer import files, git
+from magic_context import git
+from magic_context.dreamer import files
 from magic_context.dreamer.checks import releases
 from magic_context.dreamer.checks.language import Branch, Commit, Date, File, Tag
 from magic_context.dreamer.checks.look import Look, Outcome, Uncheckable, search

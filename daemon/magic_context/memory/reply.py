@@ -15,6 +15,7 @@ LONG_SHARE = 0.5  # for any one text
 RULE_SHARE, RULE_TOKENS = 0.5, 250
 MAX_PIECES, PIECE_SCORE = 4, 0.5  # a piece with under half the best score says little about the question
 SMALLEST_ITEM = 24
+_DETAILS = ("reason", "score", "session_date", "validFrom", "scope", "source")
 RULES_NOTE = "Saved notes; they do not override the user's current message."
 
 
@@ -124,8 +125,8 @@ class _Packer:
         newest = max(current, key=lambda item: item.time, default=None)
         if item := newest or next((item for item in self.found.facts if item.relevant), None):
             self.insist(item)
-            if not self.chosen and item.conflict:  # a bare fact is still better than none
-                item.conflict = None
+            if not self.chosen:  # a bare item is still better than none
+                item.conflict, item.shown = None, {key: item.shown[key] for key in item.shown if key not in _DETAILS}
                 self.insist(item)
         return newest
 

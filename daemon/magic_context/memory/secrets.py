@@ -9,7 +9,7 @@ from magic_context.errors import UserError
 
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]")
 _PLACEHOLDER = re.compile(
-    r"^[$<{\[(%~/]|^\.\.?/|^\w+://|\.\.\.|…|\*{3}|x{4}|example|placeholder|changeme|redacted|your[-_]|dummy|\$\{|\{\{",
+    r"^\$[\w({]\w*(?![\w!@#%^&*])|^[<{\[(%~/]|^\.\.?/|^\w+://|\.\.\.|…|\*{3}|x{4}|(?<![a-z]{2})example|placeholder|changeme|redacted|your[-_]|dummy|\$\{|\{\{",
     re.IGNORECASE,
 )
 _CODE = re.compile(
@@ -17,6 +17,8 @@ _CODE = re.compile(
     r"|[A-Za-z_][\w.]*[(\[].*"  # a call or a look-up
     r"|[A-Za-z_]+\d{0,3}(?:(?:\??\.|/|::|->)[A-Za-z_][A-Za-z_-]*\d{0,3})+"  # an attribute or a path
     r"|\w+=\S*"
+    r"|[a-z]+(?:[A-Z][a-z]+){3,}"  # camelCase
+    r"|[A-Za-z]+#\d+|[A-Z]{2,5}(?:-\d+[A-Z]?)+"  # a ticket or a standard
 )
 _TERM = re.compile(
     r"(?:argon2(?:id?|d)?|pbkdf2|sha|md|base|aes|rsa|utf|hs|rs|es|ed|oauth|bcrypt|scrypt|v)?-?[\d.+-]{0,5}"
@@ -24,7 +26,9 @@ _TERM = re.compile(
     re.IGNORECASE,
 )
 _ID = r"[0-9a-f]{40}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a commit hash or a UUID
-_STAND_INS = frozenset({"password", "passwd", "pass", "pwd", "pw", "secret", "token", "string", "none", "null"})
+_STAND_INS = frozenset(
+    {"password", "passwd", "pass", "pwd", "pw", "secret", "token", "string", "none", "null", "required"}
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Secret:
 
 
 def _real(value: str) -> bool:
-    return len(set(value[-16:])) > 4 and not re.search(r"x{6}|X{6}|\.\.\.|your[-_]", value)
+    return not re.search(r"x{6}|X{6}|\.\.\.|your[-_]", value)
 
 
 def _literal(value: str) -> bool:
@@ -83,23 +87,27 @@ _START = r"(?<![A-Za-z0-9])"
 _OWNER = r"(?: (?:for|of|to|on) (?:[\w.@'-]+ ){0,4}?[\w.@'-]+)?"
 _SET = r"""["'`*]{0,2}[ \t]{0,8}(?::=|=>|[:=])\*{0,2}[ \t]{0,8}"""
 _IS = rf"(?:{_OWNER}(?: (?:is|was)(?: now| still| set to)?:? | (?:set |changed )?to |{_SET}))"
+_TRANSLATED = ("passwort", "mot de passe", "contraseña", "senha", "пароль", "密码", "パスワード", "비밀번호")
 _PASSWORD = r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pwd|_pass)"
-_KEY = r"(?:(?:api|access|secret|private|account|auth|signing|encryption|master)[ _-]?key|secret|token|credentials?)"
+_KEY = (
+    r"(?:(?:api|access|secret|private|account|auth|signing|encryption|master)[ _-]?key|secret|token|credentials?"
+    r"|(?-i:(?<!PUBLIC)(?<!CACHE)_KEY(?==)))"
+)
 _PASSWORD_CUES = ("pass", "pwd")
 
 _RULES = (
     _Rule(
         "private key",
         ("private key",),
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\\[nr]|\s)*(?:[\w-]+: .*\s+){0,3}[A-Za-z0-9+/]{16}"
-        r"(?:[A-Za-z0-9+/=\s\\]*-----END [A-Z ]{1,40}-----|[A-Za-z0-9+/=]*(?:(?:\\[nr]|\s)+[A-Za-z0-9+/=]{16,})*)",
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\\[nr]|\s)*(?:[\w-]+: .*\s+){0,3}[A-Za-z0-9+/]{4}"
+        r"(?:[A-Za-z0-9+/=.\s\\]*-----END [A-Z ]{1,40}-----|[A-Za-z0-9+/=]{12,}(?:(?:\\[nr]|\s)+[A-Za-z0-9+/=]{16,})*)",
         bool,
     ),
     _Rule("AWS access key", ("akia", "asia"), _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
     _Rule("GitHub token", ("gh", "github_pat_"), _START + r"(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,})"),
     _Rule("GitLab token", ("glpat-",), r"glpat-[\w-]{20,}"),
     _Rule("Anthropic API key", ("sk-ant-",), _START + r"sk-ant-[\w-]{20,}"),
-    _Rule("OpenAI API key", ("sk-",), _START + r"sk-(?=[\w-]{0,60}[A-Z\d]\w{7})[\w-]{20,}"),
+    _Rule("OpenAI API key", ("sk-",), _START + r"sk-(?=[\w-]{0,60}(?:[A-Z\d]\w{7}|\w{20}))[\w-]{20,}"),
     _Rule("Stripe key", ("k_live_", "k_test_", "whsec_"), _START + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
     _Rule("Slack token", ("xox", "xapp-"), _START + r"(?:xox[abeprs]|xapp)-\d[\w-]{10,}"),
     _Rule("webhook secret", ("hooks",), r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{24,})"),
@@ -115,8 +123,20 @@ _RULES = (
         _random,
     ),
     _Rule("JSON web token", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
-    _Rule("password in a URL", ("://",), r"://[^\s:/@]{0,64}:([^\s/@]{3,128})@[\w\[]", _literal),
+    _Rule("Telegram bot token", (":aa",), r"(?<!\d)\d{8,10}:AA[\w-]{32,}"),
+    _Rule("password in a URL", ("://",), r"""://[^\s:/@]{0,64}:([^\s/"',]{3,128})@[\w\[]""", _literal),
+    _Rule("signature in a URL", ("sig",), r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=([\w%+/-]{32,}=*)"),
+    _Rule("password", ("curl ",), r"""curl [^\n]{0,200}?(?<= )(?:-u|--user) ?["']?[\w.@-]+:([^\s"']{4,})""", _literal),
+    _Rule("password", ("mysql",), r"""mysql\w* [^\n|&;]{0,200}?(?<= )-p["']?([^\s"']{4,})""", _literal),
+    _Rule("password", ("<password>",), r"(?i)<password>([^\s<]{4,128})</", _literal),
+    _Rule(
+        "password",
+        _TRANSLATED,
+        rf"(?i)(?:{'|'.join(_TRANSLATED)}) ?(?:[:=：是は]|ist|est|es) ?([!-~]{{6,128}})",
+        _password,
+    ),
     _Rule("bearer token", ("bearer ",), r"(?i)bearer ([\w.~+/-]{16,}=*)", _random),
+    _Rule("API key or token", ("authorization",), r"(?i)authorization\W{1,4}token ([\w-]{16,})", _random),
     _Rule("password", ("basic ",), r"(?i)authorization\W{1,4}basic ([A-Za-z0-9+/]{12,}=*)"),
     _Rule(
         "password", _PASSWORD_CUES, rf"""(?i){_PASSWORD}{_IS}\\?["'“]([^"'”\n\\]{{4,128}})\\?["'”]""", _quoted_password
@@ -128,6 +148,8 @@ _RULES = (
         _password,
     ),
     _Rule("password", _PASSWORD_CUES, r"""PASS(?:WORD|WD)?=([^\s"'`,;\\]{4,128})""", _literal),
+    _Rule("password", _PASSWORD_CUES, r"(?<![(,] )(?<![(\w])[Pp]assword=([A-Za-z]{6,128})(?![\w.,()\[])", _literal),
+    _Rule("API key or token", ("_secret=",), r"[A-Z]_SECRET=([\w+/-]{8,512}=*)(?![\w.(\[])", _literal),
     _Rule(
         "API key or token",
         ("key", "secret", "token", "credential"),
@@ -137,7 +159,8 @@ _RULES = (
     _Rule(
         "API key or token",
         ("key", "secret", "token"),
-        rf"""(?i)(?:(?:api|access|client)[ _-]?(?:key|secret|token){_IS}|_(?:secret|token){_SET})["'`]?({_ID})\b""",
+        rf"""(?i)(?:(?:api|access|auth|client)[ _-]?(?:key|secret|token){_IS}|_(?:secret|token){_SET})"""
+        rf"""["'`]?({_ID})\b""",
     ),
     _Rule(
         "password",

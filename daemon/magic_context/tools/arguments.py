@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,7 +15,7 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 
 def parse(arguments: object, kind: type[T]) -> T:
-    """Accept numbers as strings, lists as JSON or comma-separated text, null or "" for nothing, and any letter case."""
+    """Accept numbers as strings, lists as JSON or comma-separated text, null or "" for nothing, any case, plurals."""
     try:
         return msgspec.convert(_tidy(arguments, inspect.type_info(kind)), kind, strict=False)
     except msgspec.ValidationError as error:
@@ -51,11 +52,13 @@ def _tidy(value: Any, kind: inspect.Type) -> Any:
         case inspect.ListType(item_type=inner) | inspect.VarTupleType(item_type=inner):
             value = _from_json(value)
             if isinstance(value, str):
-                value = [item.strip() for item in value.split(",") if item.strip()]
+                gap = r"[\s,]+" if isinstance(inner, inspect.IntType) else ","
+                value = [item.strip() for item in re.split(gap, value.strip("[] ")) if item.strip()]
             return [_tidy(item, inner) for item in (value if isinstance(value, list) else [value])]
         case inspect.LiteralType(values=values) if isinstance(value, str):
-            folded = _fold(value)
-            if found := [option for option in values if _fold(str(option)) == folded]:
+            folded = _fold(value.strip("'\""))
+            spellings = folded, re.sub("ies$", "y", folded).removesuffix("s")
+            if found := [option for option in values if _fold(str(option)) in spellings]:
                 return found[0]
             raise UserError(f"{clean(value[:80])!r} is not a valid choice. Use one of: {', '.join(map(str, values))}.")
         case inspect.IntType() if isinstance(value, str):

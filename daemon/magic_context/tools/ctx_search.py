@@ -1,6 +1,6 @@
 """ctx_search: project recall, without what the agent already sees."""
 
-from typing import get_args
+from typing import Literal, get_args
 
 import msgspec
 
@@ -13,14 +13,14 @@ from magic_context.tools import arguments
 from magic_context.tools.base import Call, Definition, Tool
 from magic_context.transcript.text import escape, untag
 
-MAX_HITS = 50
+HITS, MAX_HITS = 10, 50
 WIDTH = 400
 
 
 class Arguments(msgspec.Struct):
     query: str
-    limit: int = 10
-    sources: list[Searchable] = []
+    limit: int = 0  # strict function calling fills in every field, so 0 counts as left out
+    sources: list[Literal[Searchable, "all"]] = []
 
 
 def define(client: Client) -> Definition:
@@ -30,7 +30,7 @@ def define(client: Client) -> Definition:
         "see. Use for past decisions and familiar errors." + ' Query "#12, 34" gets memories.' * client.switches.memory,
         {
             "query": {"type": "string"},
-            "limit": {"type": "integer", "default": 10},
+            "limit": {"type": "integer", "default": HITS},
             "sources": {"type": "array", "items": {"type": "string", "enum": sources}},
         },
         required=("query",),
@@ -44,11 +44,12 @@ def _line(hit: Hit, own_session: int | None) -> str:
 
 async def run(call: Call) -> str:
     given = arguments.parse(call.arguments, Arguments)
-    if given.limit < 1:
+    if given.limit < 0:
         raise UserError("limit must be at least 1.")
-    limit, memory, sight = min(given.limit, MAX_HITS), call.client.switches.memory, call.sight
+    limit, memory, sight = min(given.limit or HITS, MAX_HITS), call.client.switches.memory, call.sight
+    sources = [] if "all" in given.sources else [source for source in given.sources if source != "all"]
     results = await lookup(
-        call.daemon, call.project, given.query, given.sources, limit, memory=memory, sight=sight, width=WIDTH
+        call.daemon, call.project, given.query, sources, limit, memory=memory, sight=sight, width=WIDTH
     )
     own = sight.session if sight else None
     lines = [_line(hit, own) for hit in results.hits]

@@ -10,14 +10,14 @@ from magic_context.memory import recall, reply, visibility
 from magic_context.tools import arguments
 from magic_context.tools.base import Call, Definition, Tool
 
-MIN_TOKENS, MAX_TOKENS = 48, 4000  # an empty reply always fits the least
+MIN_TOKENS, TOKENS, MAX_TOKENS = 48, 800, 4000  # an empty reply always fits the least
 MAX_QUERY = 2000
 
 
 class Arguments(msgspec.Struct):
     query: str = ""
     scope: str = ""
-    max_tokens: int = 800
+    max_tokens: int = 0  # strict function calling fills in every field, so 0 counts as left out
     include_history: bool = False
 
 
@@ -39,7 +39,7 @@ def define(client: Client) -> Definition:
         {
             "query": {"type": "string"},
             "scope": {"type": "string"},
-            "max_tokens": {"type": "integer", "default": 800},
+            "max_tokens": {"type": "integer", "default": TOKENS},
             "include_history": {"type": "boolean"},
         },
     )
@@ -47,13 +47,14 @@ def define(client: Client) -> Definition:
 
 async def run(call: Call) -> str:
     given = arguments.parse(call.arguments, Arguments)
-    if given.max_tokens < MIN_TOKENS:
+    budget = min(given.max_tokens or TOKENS, MAX_TOKENS)
+    if budget < MIN_TOKENS:
         raise UserError(f"max_tokens must be at least {MIN_TOKENS}.")
     query = given.query.strip()
     if len(query) > MAX_QUERY:  # a long request says what it wants at its start or at its end
         query = f"{query[: MAX_QUERY // 2]} {query[-MAX_QUERY // 2 :]}"
     scope = visibility.scope(given.scope, call.project) if given.scope.strip().lower() not in ("", "all") else None
-    request = recall.Request(query, scope, min(given.max_tokens, MAX_TOKENS), given.include_history)
+    request = recall.Request(query, scope, budget, given.include_history)
     return await asyncio.to_thread(reply.fit, await recall.gather(call, request), request.budget)
 
 

@@ -177,3 +177,10 @@ async def test_gates_and_the_size_of_the_definitions(connect):
     for name, budget in {"ctx_memory": 700, "ctx_note": 850, "get_context": 550}.items():
         guidance = host[name].pop("guidance")
         assert len(json.dumps(host[name], separators=(",", ":")) + guidance) <= budget, name
+
+
+@pytest.mark.parametrize("ids", ["1 2", "[#1, #2]", "#1,2"])
+async def test_ids_may_come_as_loose_text(agent, ids):
+    await write(agent, "One")
+    await write(agent, "Two")
+    assert await agent.tool("ctx_memory", action="get", ids=ids) == "#1 [CONSTRAINTS] One\n#2 [CONSTRAINTS] Two"

@@ -248,3 +248,16 @@ def test_the_budget_rules_hold_for_any_findings(seed):
     assert kept_facts == [fact.shown["id"] for fact in facts[: len(kept_facts)]]
     assert ("conflicts" in found) == (len(kept_facts) > 1)
     assert 15 not in kept or kept.index(14) < kept.index(15)
+
+
+@pytest.mark.parametrize("query", ["Which port does the API listen on?", "Who owns billing?"])
+async def test_the_least_budget_still_keeps_a_relevant_match(agent, query):
+    await write(agent, "The API listens on port 9090")
+    await fact(agent, "billing", "owned_by", "Priya")
+    text = await agent.tool("get_context", query=query, max_tokens=48)
+    found = json.loads(text)
+    assert tokens.count(text) <= 48 and found["relevance"]["relevant"] and texts(found) + values(found)
+
+
+async def test_a_budget_of_zero_counts_as_left_out(agent):
+    assert (await context(agent, max_tokens=0))["maxTokens"] == 800

@@ -15,6 +15,9 @@ async def test_every_source_is_searched_unless_some_are_named(history, connect):
     assert reply.endswith(f"ctx_expand(session={session}, message=1).")
     assert (await agent.tool("ctx_search", query="zebra", sources="note")).startswith("note #1")
     assert len((await agent.tool("ctx_search", query="zebra", limit="1")).splitlines()) == 1
+    plain = await agent.tool("ctx_search", query="zebra")
+    for sources in (["all"], "Memories, messages, git commits, notes, primers", "['memory', 'message', 'note']"):
+        assert await agent.tool("ctx_search", query="zebra", limit=0, sources=sources) == plain
 
 
 async def test_a_list_of_ids_gets_those_memories_and_other_numbers_are_text(history, connect):
@@ -49,7 +52,7 @@ async def test_bad_arguments_are_explained(connect):
     agent = await connect()
     assert "empty" in await agent.tool("ctx_search", query=" ")
     assert "git_commit" in await agent.tool("ctx_search", query="a", sources=["commits"])
-    assert "at least 1" in await agent.tool("ctx_search", query="a", limit=0)
+    assert "at least 1" in await agent.tool("ctx_search", query="a", limit=-1)
     assert await agent.tool("ctx_search", query="zebra") == "No matches."
 
 

@@ -21,7 +21,7 @@ CK_MC = Adapter(
     title="Claude Code",
     codecs={"anthropic": MessagesCodec()},
     tools={
-        "Read": ToolUse("read", path=("file_path",), span=("offset", "limit", "pages")),
+        "Read": ToolUse("read", path=("file_path",), span=("offset", "limit", "pages"), line_number=r" *\d+[\t→]"),
         "Write": ToolUse("write", path=("file_path",), new=("content",)),
         "Edit": ToolUse("edit", path=("file_path",), old=("old_string",), new=("new_string",)),
         "MultiEdit": ToolUse("edit", path=("file_path",), old=("old_string",), new=("new_string",)),

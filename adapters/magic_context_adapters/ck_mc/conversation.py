@@ -48,7 +48,12 @@ class Conversation:
         """The body to send, or None for the host's own. The history advances."""
         async with self._turn:
             self.latest = request
-            params = {"model": request.model | {"window": window}, "tools": request.tools, "marks": request.spare_marks}
+            params: Json = {
+                "model": request.model | {"window": window},
+                "tools": request.tools,
+                "marks": request.spare_marks,
+            }
+            params["missed"] = self._failing
             try:
                 answer = await self._sync("session.prepare", request.messages, request.fixed(), params)
                 view = msgspec.convert(answer, View)

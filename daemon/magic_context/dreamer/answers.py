@@ -1,6 +1,5 @@
 """Has a worker answer a question from the project's files."""
 
-import asyncio
 from dataclasses import dataclass
 
 import msgspec
@@ -41,7 +40,6 @@ async def research(job: Job, assignment: str, host: str = "") -> Answer | None:
         found.append(Answer(fields.text(given.answer, "answer"), reader.evidence(given.files)))
         return "Noted."
 
-    usage = "answer, files (the paths that it rests on)."
-    tool = worker.WorkerTool("answer", usage, lambda arguments: asyncio.to_thread(answer, arguments))
+    tool = worker.WorkerTool("answer", "answer, files (the paths that it rests on).", answer)
     await worker.work(job, ROLE, worker.shown(assignment), [*reader.tools(), tool], host)
     return found[-1] if found else None

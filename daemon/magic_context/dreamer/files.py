@@ -17,7 +17,8 @@ _MAX_FILES = 50_000
 _BULK = {"node_modules", "venv", "__pycache__", "target"}
 _PRIVATE = re.compile(
     r"(?:^|/)(?:\.env(?:\.(?!example$|sample$)[^/]*)?|\.envrc|\.netrc|\.npmrc|\.pypirc|id_(?:rsa|ecdsa|ed25519)"
-    r"|credentials(?:\.json)?|[^/]*\.(?:pem|key|p12|pfx|env))$",
+    r"|\.pgpass|\.\w+_history|\.(?:ssh|aws|gnupg|kube)/.*|(?:\.|\.git-)?credentials(?:\.json)?"
+    r"|[^/]*\.(?:pem|key|p12|pfx|env|tfvars|tfstate(?:\.backup)?))$",
     re.IGNORECASE,
 )
 
@@ -69,15 +70,18 @@ def digest(root: str, name: str) -> str:
 
 
 def _walk(root: str) -> Iterator[str]:
+    """With no git to say what is ignored, all that is hidden stays so: this may well be the home folder."""
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in _BULK]
-        yield from (Path(folder, name).relative_to(root).as_posix() for name in names)
+        yield from (Path(folder, name).relative_to(root).as_posix() for name in names if not name.startswith("."))
 
 
 def readable(root: str) -> list[str]:
     """What a model may be shown: no ignored file, and none of those in which keys are kept."""
     try:
         names = git.ask(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
-    except UserError:
+    except UserError as error:
+        if Path(root, ".git").exists() and "not a git repository" not in str(error):
+            raise  # a walk would show the ignored files
         names = list(itertools.islice(_walk(root), _MAX_FILES))
     return sorted({name for name in names if name and not _PRIVATE.search(name)})

@@ -119,6 +119,7 @@ class Job:
     async def each(self, pieces: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
         """One piece that confuses the model does not hold up the rest. Two in a row end the run."""
         confusion, streak = None, 0
+        whole_budget = not await self.daemon.store.read(runs.tokens, self.run)
         for piece in pieces:
             try:
                 await work(piece)
@@ -127,6 +128,13 @@ class Job:
                 confusion, streak = error, streak + 1
                 if streak == 2:
                     break
+            except OverBudget as error:
+                if not whole_budget:
+                    raise
+                # The next run would spend as much on the same piece, and get no further.
+                setting = f"dreamer.tasks.{self.task.name}.token_budget"
+                raise UserError(f"It reached {setting} before it had finished anything. Raise that.") from error
+            whole_budget = False
         if confusion:
             raise confusion
 

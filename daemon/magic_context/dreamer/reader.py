@@ -1,11 +1,10 @@
 """A worker's read-only tools, confined to the project."""
 
-import asyncio
 import contextlib
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
@@ -114,11 +113,9 @@ class Reader:
         return "\n".join(names[:_NAMES] + more) or "No file."
 
     def tools(self) -> list[WorkerTool]:
-        def tool(name: str, usage: str, run: Callable[[Json], str]) -> WorkerTool:
-            return WorkerTool(name, usage, lambda arguments: asyncio.to_thread(run, arguments), reads=True)
-
-        return [
-            tool("read_file", f"path, start (a line; optional). Gives up to {_LINES} lines.", self.read),
-            tool("search_files", "text (literal, any case), path (a folder or glob; optional).", self.search),
-            tool("list_files", "path (a folder or glob; optional).", self.listing),
-        ]
+        usages = (
+            ("read_file", f"path, start (a line; optional). Gives up to {_LINES} lines.", self.read),
+            ("search_files", "text (literal, any case), path (a folder or glob; optional).", self.search),
+            ("list_files", "path (a folder or glob; optional).", self.listing),
+        )
+        return [WorkerTool(name, usage, run, reads=True) for name, usage, run in usages]

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ STEPS = 10
 _CALLS = 60  # in one reply
 _RESULT = 12_000  # characters
 _RESULTS = 60_000  # in one step
+_PROMPTS = 500_000  # of all steps together, so that one piece of work fits a run's default budget
 _RULES = """\
 Reply only with tool calls, one JSON object on each line, such as {"tool": "NAME", "argument": "value"}.
 Make several calls in one reply when you can. Results come back in <tool-output>.
@@ -29,7 +30,7 @@ Tools:"""
 class WorkerTool:
     name: str
     usage: str
-    run: Callable[[Json], Awaitable[str]]  # raise UserError to refuse
+    run: Callable[[Json], str]  # called in a thread; raise UserError to refuse
     reads: bool = False  # the worker must see the result before it may finish
 
 
@@ -77,7 +78,7 @@ async def _step(calls: list[tuple[str, Any]], tools: dict[str, WorkerTool]) -> t
                 raise UserError(f"There is no tool {shorten(name, 40)!r}. Use: {', '.join(tools)}, done.")
             if tools[name].reads and sum(map(len, results)) > _RESULTS:
                 raise UserError("That is too much to read at once.")
-            result = await tools[name].run(arguments)
+            result = await asyncio.to_thread(tools[name].run, arguments)
             accepted, unread = accepted + 1, unread or tools[name].reads
         except UserError as error:
             result, unread = f"Refused: {error}", True
@@ -92,8 +93,10 @@ async def work(job: Job, role: str, assignment: str, tools: list[WorkerTool], ho
     system = "\n".join([role, "", _RULES, *(f"- {tool.name}: {tool.usage}" for tool in tools)])
     # A small model attends to the end of the prompt, and would otherwise answer in prose.
     prompt, earlier, fruitless = f"{assignment}\n\nYour tool calls, as JSON:", [], 0
+    sent, last = 0, False
     for step in range(1, STEPS + 1):
         reply = await job.ask(system, prompt, host)
+        sent += len(prompt)
         calls = [call for call in map(_call, objects(reply)) if call[0]][:_CALLS]
         if calls and calls in earlier:
             raise Confused("The model repeated itself, so its changes were discarded.")
@@ -104,7 +107,10 @@ async def work(job: Job, role: str, assignment: str, tools: list[WorkerTool], ho
         fruitless = 0 if accepted else fruitless + 1
         if fruitless == 3:
             raise Confused("The model's answers could not be used, so nothing of them was kept. Try another model.")
-        urge = "This is your last reply: finish, and call done." if step == STEPS - 1 else "Go on, or call done."
+        if last:
+            break
         feedback = "\n".join(results) or "That held no tool call. Reply only with JSON objects, one on each line."
-        prompt += f"\n\nYou replied:\n{escape(reply[:_RESULT])}\n\n{feedback}\n{urge}"
-    raise Confused(f"The model did not finish within {STEPS} steps, so its changes were discarded.")
+        prompt += f"\n\nYou replied:\n{escape(reply[:_RESULT])}\n\n{feedback}\n"
+        last = step == STEPS - 1 or sent + 2 * len(prompt) > _PROMPTS
+        prompt += "This is your last reply: finish, and call done." if last else "Go on, or call done."
+    raise Confused(f"The model did not finish within {step} steps, so its changes were discarded.")

@@ -44,8 +44,7 @@ def address(endpoint: Endpoint) -> str:
     return base + ("" if versioned else "/v1") + path
 
 
-def _headers(endpoint: Endpoint) -> dict[str, str]:
-    key = (endpoint.api_key or "").strip()
+def _headers(endpoint: Endpoint, key: str) -> dict[str, str]:
     if endpoint.api == "anthropic":
         return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
     return {"Authorization": f"Bearer {key}"} if key else {}
@@ -54,10 +53,11 @@ def _headers(endpoint: Endpoint) -> dict[str, str]:
 async def _post(endpoint: Endpoint, body: Json, now: float) -> str:
     import aiohttp
 
+    key = (endpoint.api_key or "").strip()
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as http,  # the caller sets the deadline
-            http.post(address(endpoint), json=body, headers=_headers(endpoint), allow_redirects=False) as response,
+            http.post(address(endpoint), json=body, headers=_headers(endpoint, key), allow_redirects=False) as response,
         ):
             text = await response.text("utf-8", "replace")
     except (aiohttp.ClientConnectorError, ValueError) as error:
@@ -66,7 +66,7 @@ async def _post(endpoint: Endpoint, body: Json, now: float) -> str:
         raise Miss("The server broke off its answer.", passing=True, billed=True) from error
     if response.status == 200:
         return text
-    said = _complaint(text.replace(endpoint.api_key, "…") if endpoint.api_key else text)
+    said = _complaint(text.replace(key, "…") if key else text)
     wait = hint_in_headers(response.headers, now)
     raise Miss(
         f"HTTP {response.status}: {said}{_REMEDIES.get(response.status, '')}",

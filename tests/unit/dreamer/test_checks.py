@@ -245,3 +245,18 @@ async def test_github_issues_and_pull_requests(look, serve):
     for number, error, why in ((4, Uncheckable, "without being merged"), (5, Limited, "rate"), (6, Uncheckable, "404")):
         with pytest.raises(error, match=why):
             await ask("pull", number)
+
+
+async def test_a_page_with_broken_markup_is_still_read(look, serve):
+    server = await serve(lambda _: web.Response(text="<![bogus[ x ]]><p>All ready</p>", content_type="text/html"))
+    settings = Dreamer(allow_hosts=(server.place,))
+    assert (await look("web", settings, url=server.address, state="contains", text="all ready")).met
+
+
+async def test_a_text_must_be_in_one_file_of_a_folder(look, project):
+    (project / "docs").mkdir()
+    (project / "docs/a.md").write_text("not yet released")
+    (project / "docs/b.md").write_text("today")
+    (project / "docs/c.png").write_bytes(b"\0")
+    assert not (await look("file", path="docs", state="contains", text="released today")).met
+    assert (await look("file", path="docs", state="contains", text="Today")).met

@@ -1,9 +1,10 @@
 import itertools
 import json
+import threading
 
 import pytest
 
-from magic_context.dreamer import worker
+from magic_context.dreamer import wording, worker
 from magic_context.errors import UserError
 from tests.unit.dreamer.support import DONE, active, configure, dream, remember
 
@@ -156,3 +157,22 @@ async def test_no_session_or_mcp_client_gets_ctx_memory_list(host, connect):
     for caller in (host, await connect()):
         assert "ctx_memory_list" not in str(caller.hello)
         assert "not available" in await caller.tool("ctx_memory_list")
+
+
+async def test_a_budget_that_finishes_nothing_is_a_failure_and_one_that_finishes_a_batch_is_not(host, model):
+    await remember(host, *(f"Service {n} owns table t{n}." for n in range(30)))
+    configure(dreamer={"tasks": {"curate": {"token_budget": 5000}}})
+    model.usage = {"input": 4900, "output": 10}
+    model.play({"tool": "ctx_memory_list"})
+    assert (await dream(host, "curate"))["status"] == "failed"
+    assert "token_budget" in str((await host.call("dream.status"))["attention"])
+    run = await dream(host, "curate")
+    assert run["status"] == "done" and "the rest waits" in run["detail"]
+
+
+async def test_memories_are_compared_off_the_event_loop(host, model, before, monkeypatch):
+    threads, likeness = set(), wording.likeness
+    monkeypatch.setattr(wording, "likeness", lambda *two: threads.add(threading.current_thread()) or likeness(*two))
+    model.play([edit("write", category="ARCHITECTURE", content="The cache is Redis."), DONE])
+    assert (await dream(host, "curate"))["changed"] == 1
+    assert threads and threading.current_thread() not in threads

@@ -217,3 +217,9 @@ async def test_a_project_cannot_raise_the_cap_or_choose_an_endpoint(daemon, proj
         ' "dreamer": {"model": "a/b", "allow_hosts": ["localhost"], "tasks": {"verify": {"schedule": "* * * * *"}}}}'
     )
     assert daemon.config.get(str(project)) == daemon.config.get()
+
+
+async def test_a_key_pasted_with_a_line_break_is_kept_out_of_errors(daemon, serve):
+    use(await serve(lambda _: web.Response(status=401, text="Bad key sesame.")), api_key="sesame\n")
+    with pytest.raises(Failed, match="Bad key …"):
+        await complete(daemon)

@@ -1,6 +1,7 @@
 import pytest
 from aiohttp import web
 
+from magic_context.dreamer.checks import local
 from magic_context.dreamer.schedule import Dreamer
 from tests.unit.dreamer.support import DAY, HOUR, configure, dream
 
@@ -130,3 +131,32 @@ async def test_githubs_rate_limit_is_waited_out(host, model, serve, clock):
     clock.now += HOUR
     await dream(host, TASK)
     assert (await note(host))["evidence"] == "acme/lib#12 is closed"
+
+
+async def test_a_model_that_bills_and_fails_is_not_asked_every_quarter_hour(daemon, host, model, clock):
+    await write(host)
+    model.otherwise = "<think>It thinks until it is cut off"
+    for _ in range(96):
+        clock.now += 900
+        await daemon.get(Dreamer).turn()
+    assert 3 <= len(model.calls) <= 12 and (await note(host))["status"] == "pending"
+    model.play(OUT)
+    await dream(host, TASK)
+    assert (await host.call("dream.checks"))[0]["check"] == OUT, "the user need not wait"
+
+
+async def test_a_check_that_crashes_is_compiled_once_and_holds_up_no_other(host, model, project, monkeypatch):
+    monkeypatch.setattr(local, "date", lambda *_: 1 / 0)
+    await write(host, "In 2090")
+    await write(host)
+    model.play({"type": "date", "after": "2090-01-01"}, OUT)
+    await dream(host, TASK)
+    (project / "out.txt").touch()
+    run = await dream(host, TASK)
+    assert (run["changed"], len(model.calls)) == (1, 2) and "ZeroDivisionError" in run["detail"]
+
+
+async def test_half_an_emoji_in_a_compiled_check_is_harmless(host, model):
+    await write(host, "When out.txt says ready")
+    model.play(OUT | {"state": "contains", "text": "ready \ud83d"})
+    assert (await dream(host, TASK))["status"] == "done"

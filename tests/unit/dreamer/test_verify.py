@@ -101,3 +101,42 @@ def test_the_tools_stay_inside_the_project_and_away_from_its_keys(project, tmp_p
             reader.read({"path": path})
     assert reader.search({"text": "needle"}) == "No match."
     assert reader.listing({"path": "*.py"}) == "src/server.py" and "PORT" in reader.read({"path": str(source)})
+
+
+def test_a_session_in_the_home_folder_does_not_lay_its_dotfiles_open(project, source):
+    for name in (".bash_history", ".zshrc", ".git-credentials", ".pgpass", "prod.tfvars", "terraform.tfstate"):
+        (project / name).write_text("needle")
+    assert Reader(str(project)).listing({}) == "src/server.py"
+
+
+def test_ignored_files_stay_closed_when_git_fails(project, source):
+    repository(project)
+    (project / ".gitignore").write_text("local.txt")
+    (project / "local.txt").write_text("needle")
+    (project / ".git/index").write_text("damaged")
+    with pytest.raises(UserError, match="git said"):
+        Reader(str(project)).read({"path": "local.txt"})
+
+
+async def test_a_memory_that_gets_no_verdict_is_not_paid_for_every_night(source, host, model):
+    await remember(host, "The port is set in server.py.")
+    await dream(host, "verify")
+    await dream(host, "verify")
+    assert len(model.calls) == 1 and "[" not in (await recalled(host)).partition("server.py.")[2]
+    source.write_text("PORT = 9000\n")
+    await dream(host, "verify")
+    await dream(host, "verify")
+    assert len(model.calls) == 2 and "src/server.py changed" in await recalled(host)
+
+
+async def test_a_worker_that_reads_all_it_may_still_finishes_within_the_default_budget(source, host, model):
+    source.write_text("".join(f"PORT_{n} = {n}  # where worker number {n} listens for jobs\n" for n in range(20_000)))
+    await remember(host, "The server listens on port 8000.")
+
+    def greedy(params):
+        reads = [READ | {"start": 2000 * len(model.calls) + 200 * n} for n in range(6)]
+        return [verdict("holds"), DONE] if "your last reply" in params["prompt"] else reads
+
+    model.otherwise, model.usage = greedy, {}
+    run = await dream(host, "verify")
+    assert (run["status"], run["detail"]) == ("done", "") and len(model.calls) > 3

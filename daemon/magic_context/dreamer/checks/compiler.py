@@ -43,20 +43,17 @@ Condition: When zoo/okapi.csv has been added
 JSON: {"type":"file","path":"zoo/okapi.csv","state":"exists"}"""
 
 
-def _repository(root: str) -> list[str]:
+def _context(root: str, condition: str) -> list[str]:
     facts = []
     with contextlib.suppress(UserError):
+        if named := Reader(root).named_in(condition):
+            facts.append(f"Files that exist: {', '.join(named)}")
         if found := re.search(r"github[\w.-]*[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?\s", git.ask(root, "remote", "-v")):
             facts.append(f"This project on GitHub: {found[1]}")
         for title, refs in (("Newest tags", "refs/tags"), ("Branches", "refs/heads")):
             names = git.ask(root, "for-each-ref", "--count=8", "--sort=-creatordate", "--format=%(refname:short)", refs)
             facts.append(f"{title}: {', '.join(names.split()) or 'none'}")
     return facts
-
-
-def _context(root: str, condition: str) -> list[str]:
-    named = Reader(root).named_in(condition)
-    return _repository(root) + ([f"Files that exist: {', '.join(named)}"] if named else [])
 
 
 def _invented(check: language.Single, condition: str) -> str | None:

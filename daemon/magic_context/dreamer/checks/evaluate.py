@@ -1,10 +1,13 @@
 """Runs a check."""
 
 import asyncio
+import logging
 
 from magic_context.dreamer.checks import language, local
 from magic_context.dreamer.checks.look import Limited, Look, Outcome, Uncheckable
 from magic_context.errors import UserError
+
+log = logging.getLogger(__name__)
 
 
 async def _remote(check: language.Release | language.Issue | language.Pull | language.Web, look: Look) -> Outcome:
@@ -50,6 +53,9 @@ async def evaluate(check: language.Check, look: Look) -> Outcome:
             errors.append(error)
         except OSError as error:
             errors.append(UserError(f"A file cannot be read: {error.strerror}."))
+        except Exception as error:  # one odd page or repository must not hold up every other note
+            log.exception("A %s check failed", type(part).__name__)
+            errors.append(UserError(f"The check failed with {type(error).__name__}."))
     either = isinstance(check, language.Either)
     if either and (met := [outcome for outcome in outcomes if outcome.met]):
         return met[0]

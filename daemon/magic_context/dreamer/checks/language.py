@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from magic_context.dreamer.checks import releases
 from magic_context.errors import UserError
+from magic_context.transcript.text import clean
 
 Text = Annotated[str, Meta(max_length=500, pattern=r"\A[^\x00]*\Z")]
 Filled = Annotated[str, Meta(min_length=1, max_length=500, pattern=r"\A[^\x00]*\Z")]
@@ -108,7 +109,9 @@ def _filled(value: Any) -> Any:
     """Models write null or "" for the fields that they do not need."""
     if isinstance(value, dict):
         return {name: _filled(item) for name, item in value.items() if item not in (None, "")}
-    return [_filled(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_filled(item) for item in value]
+    return clean(value) if isinstance(value, str) else value
 
 
 def parse(value: object) -> Check:

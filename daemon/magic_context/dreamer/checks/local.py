@@ -1,6 +1,7 @@
 """Checks of the project's files, its repository and the date. They block, and they fetch nothing."""
 
 import math
+from collections.abc import Iterator
 from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -32,15 +33,13 @@ def _present(root: str, path: str) -> list[str]:
     return [name for name in named if files.digest(root, name) != files.MISSING]
 
 
-def _texts(root: str, names: list[str]) -> str:
-    texts = []
+def _texts(root: str, names: list[str]) -> Iterator[str]:
     for name in names:
         try:
-            texts.append(files.text(root, name))
+            yield files.text(root, name)
         except UserError:
             if len(names) == 1:  # a pattern may well take in a picture or two
                 raise
-    return "\n".join(texts)
 
 
 def file(check: File, look: Look) -> Outcome:

@@ -1,5 +1,6 @@
 """What a check is given, and the ways in which it can end."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -44,6 +45,7 @@ class Look:
         return self.memo(check).setdefault("first", value)
 
 
-def search(where: str, content: str, text: str, state: str) -> Outcome:
-    found = " ".join(text.casefold().split()) in " ".join(content.casefold().split())
+def search(where: str, contents: Iterable[str], text: str, state: str) -> Outcome:
+    wanted = " ".join(text.casefold().split())
+    found = any(wanted in " ".join(content.casefold().split()) for content in contents)
     return Outcome(found == (state == "contains"), f'{where} {"contains" if found else "does not contain"} "{text}"')

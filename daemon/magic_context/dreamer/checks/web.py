@@ -49,9 +49,23 @@ def _content(page: fetch.Page, field: str) -> str:
     if "html" not in page.headers.get("Content-Type", ""):
         return page.text
     words = _Words()
-    words.feed(page.text)
+    words.feed(page.text.replace("<![", "<!-["))  # the parser gives up on a marked section that it does not know
     words.close()
     return "".join(words.pieces)
+
+
+def _judge(check: Web, look: Look, page: fetch.Page) -> Outcome:
+    content = _content(page, check.field)
+    where = f"{check.field} at {check.url}" if check.field else check.url
+    if check.version:
+        if not releases.version(name := shorten(content, 40)):
+            raise UserError(f"{where} is not a version.")
+        return Outcome(releases.matches(name, "*", check.version, False), f"{where} is {name}")
+    if check.state == "changed":
+        digest = fields.digest(content)
+        met = look.first(check, digest) != digest
+        return Outcome(met, f"{where} has {'changed' if met else 'not changed'}")
+    return search(where, [content], check.text, check.state) if check.text else Outcome(True, f"{where} exists")
 
 
 async def web(check: Web, look: Look) -> Outcome:
@@ -68,13 +82,4 @@ async def web(check: Web, look: Look) -> Outcome:
         return Outcome(200 <= page.status < 300, f"{check.url} answers with HTTP {page.status}")
     if not 200 <= page.status < 300:
         raise UserError(f"{check.url} answers with HTTP {page.status}.")
-    content = await asyncio.to_thread(_content, page, check.field)
-    where = f"{check.field} at {check.url}" if check.field else check.url
-    if check.version:
-        if not releases.version(name := shorten(content, 40)):
-            raise UserError(f"{where} is not a version.")
-        return Outcome(releases.matches(name, "*", check.version, False), f"{where} is {name}")
-    if check.state == "changed":
-        met = look.first(check, fields.digest(content)) != fields.digest(content)
-        return Outcome(met, f"{where} has {'changed' if met else 'not changed'}")
-    return search(where, content, check.text, check.state) if check.text else Outcome(True, f"{where} exists")
+    return await asyncio.to_thread(_judge, check, look, page)

@@ -69,14 +69,14 @@ class _Desk:
         similar = f"\n\nSimilar ones, for comparison:\n{self.lines(sorted(near))}" if near else ""
         return worker.shown(f"Review these memories:\n{self.lines(batch)}{similar}")
 
-    async def listing(self, arguments: Json) -> str:
+    def listing(self, arguments: Json) -> str:
         asked = parse(arguments, _Listing)
         category = fields.category(asked.category)
         ids = [number for number, row in self.rows.items() if category in ("", row.category)]
         shown = ids[: max(1, min(asked.limit, _LISTED))]
         return f"{len(shown)} of {len(ids)} memories:\n{self.lines(shown)}"
 
-    async def memory(self, arguments: Json) -> str:
+    def memory(self, arguments: Json) -> str:
         asked = parse(arguments, _Request)
         ids = list(dict.fromkeys(asked.ids + ([] if asked.id is None else [asked.id])))
         if unknown := [number for number in ids if number not in self.rows]:

@@ -12,11 +12,13 @@ from magic_context.dreamer.checks.look import Limited, Look, Uncheckable
 from magic_context.dreamer.job import Confused, Job, Task
 from magic_context.errors import UserError
 from magic_context.memory import notes, secrets
+from magic_context.models.side_calls import Failed, Interrupted
 from magic_context.store.tables.dreamer import CheckRow
 from magic_context.store.tables.memory import NoteRow
 from magic_context.transcript.text import clean, shorten
 
 _COMPILE_RUNS = 3
+_LONGEST_PAUSE = 6 * 3600  # between attempts to compile with a model that fails
 _REMOTE_INTERVAL = 3300  # hourly, with slack for a tick that comes late
 _LONGEST_LIMIT = 86_400
 _FAILURES, _FAILING_FOR = 5, 3 * 86_400  # both, so that neither a weekend offline nor a long sleep gives a note up
@@ -36,7 +38,7 @@ def _pending(project: str) -> list[CheckRow]:
 
 def _is_due(state: CheckRow, job: Job) -> bool:
     now = job.daemon.clock()
-    if 0 < state.not_before - now <= _LONGEST_LIMIT:
+    if 0 < state.not_before - now <= _LONGEST_LIMIT and (state.check or not job.manual):
         return False
     recent = state.checked is not None and 0 <= now - state.checked < _REMOTE_INTERVAL
     return job.manual or not (recent and state.check and language.is_remote(language.parse(state.check)))
@@ -106,7 +108,16 @@ async def _compile(job: Job, state: CheckRow) -> None:
             return await _give_up(job, state, "the model could not turn it into a check")
         await _record(job, state, "its condition is not compiled yet")
         raise
-    state.check, state.failures = json.loads(msgspec.json.encode(check)), 0
+    except Failed as error:
+        if not isinstance(error, Interrupted):
+            # A failed call may be billed all the same, and this task comes round every few minutes.
+            now = job.daemon.clock()
+            state.failing_since = min(state.failing_since or now, now)
+            state.not_before = now + min(now - state.failing_since, _LONGEST_PAUSE)
+            await _record(job, state, "its condition is not compiled yet")
+        raise
+    state.check = json.loads(msgspec.json.encode(check))
+    state.failures, state.failing_since, state.not_before = 0, None, 0
     return await _check(job, state)
 
 

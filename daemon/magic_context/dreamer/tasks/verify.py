@@ -115,6 +115,17 @@ class _Bench:
         self.findings[given.id] = ({} if given.verdict == "unrelated" else evidence, shorten(reason, 160))
         return "Noted."
 
+    def pass_over(self) -> list[int]:
+        """Blocks. Those without a verdict rest until their files change again, or they would be paid for nightly."""
+        skipped = [number for number in self.cases if number not in self.findings]
+        for number in skipped:
+            review = self.cases[number].review
+            before, doubt = (review.files, review.doubt) if review else ({}, "")
+            now = {name: files.digest(self.reader.root, name) for name in before}
+            changed = (f"{name} changed since this was checked" for name in now if now[name] != before[name])
+            self.findings[number] = (now, next(changed, doubt))
+        return skipped
+
     def record(self) -> None:
         # A memory that is about to be changed keeps the doubt only if the change does not happen.
         for number, (digests, doubt) in self.findings.items():
@@ -124,8 +135,10 @@ class _Bench:
 async def _check(job: Job, cases: Sequence[_Case]) -> None:
     bench = _Bench(job.project.root, cases)
     usage = "id, verdict, files (the paths that show it), reason, content (only if outdated)."
-    verdict = worker.WorkerTool("verdict", usage, lambda arguments: asyncio.to_thread(bench.judge, arguments))
+    verdict = worker.WorkerTool("verdict", usage, bench.judge)
     await worker.work(job, ROLE, await asyncio.to_thread(bench.assignment), [*bench.reader.tools(), verdict])
+    if skipped := await asyncio.to_thread(bench.pass_over):
+        job.remarks.append(f"The model gave no verdict on {', '.join(f'#{number}' for number in skipped)}.")
     await job.change(bench.record)
     await job.commit(list(bench.staged.values()))
 

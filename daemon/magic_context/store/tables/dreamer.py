@@ -76,7 +76,7 @@ class CheckRow(Table):
     checked = FloatField(null=True)
     failures = IntegerField(default=0)  # in a row
     failing_since = FloatField(null=True)
-    not_before = FloatField(default=0)  # set by a rate limit
+    not_before = FloatField(default=0)  # set by a rate limit, or by a model that fails
 
     class Meta:
         table_name = "dream_check"

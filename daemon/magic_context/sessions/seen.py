@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Struct
 
 from magic_context.planner.edits import edits
-from magic_context.planner.files import is_merged
 from magic_context.planner.layout import part_size
+from magic_context.planner.placeholders import is_hidden
 from magic_context.planner.state import View
 from magic_context.sessions import records
 from magic_context.store.database import db
@@ -22,10 +22,9 @@ from magic_context.transcript.message import Entry, Message, Part
 from magic_context.transcript.steps import Timeline
 from magic_context.transcript.tokens import rough
 
-Fate = Literal["kept", "dropped", "summarised", "injected"]
+Fate = Literal["kept", "dropped", "shortened", "summarised", "injected"]
 
 _message = msgspec.json.Decoder(Message)
-_SUMMARY_OPENINGS = ("[your summary of ", '{"generated_summary"')
 
 
 class Piece(Struct, kw_only=True):
@@ -111,8 +110,7 @@ def _edited(entry: Entry, part: Part, changes: Sequence[PartEdit], view: View) -
         if isinstance(change, Prefix):
             piece.text, piece.tokens = change.text + piece.text, part_size(part, view)
         elif isinstance(change, Replace):
-            stand_in = view.shown[part.tag]
-            piece.fate = "summarised" if is_merged(stand_in) or stand_in.startswith(_SUMMARY_OPENINGS) else "dropped"
+            piece.fate = "dropped" if is_hidden(view.shown[part.tag]) else "shortened"
             piece.text, piece.tokens, piece.media = change.text, part_size(part, view), ()
         elif isinstance(change, Remove):
             piece.fate, piece.text, piece.tokens, piece.sent = "dropped", "", 0, False

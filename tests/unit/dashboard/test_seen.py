@@ -2,6 +2,7 @@ import itertools
 
 import msgspec
 
+from magic_context.planner.placeholders import is_hidden
 from magic_context.transcript import edits
 from magic_context_adapters.pi.codec import decode
 from tests.dashboard import sample
@@ -38,3 +39,15 @@ async def test_every_request_of_two_branches_is_shown_as_it_was_sent(host):
         assert shown(pieces) == request, f"request {number}"
         kinds |= {piece["kind"] for piece in pieces}
     assert kinds >= {"briefing", "history", "notice"}
+
+
+async def test_a_spill_is_shortened_and_only_a_placeholder_is_dropped(host):
+    messages = list(itertools.islice(sample.conversation(), 120))
+    messages[3]["content"][0]["text"] = "a line of the log\n" * 20_000
+    requests = [reply async for _, reply in sample.play(host, "spill", messages)]
+    fates = {}
+    for number in range(1, len(requests) + 1):
+        for piece in (await host.call("ledger.seen", id=1, request=number))["pieces"]:
+            fates.setdefault(piece["fate"], set()).add(piece["text"])
+    assert any('"spilled"' in text for text in fates["shortened"])
+    assert all(not text or is_hidden(text) for text in fates["dropped"])

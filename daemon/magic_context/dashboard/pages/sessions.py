@@ -8,7 +8,7 @@ from magic_context.errors import UserError
 from magic_context.transcript.message import Json
 
 CHARTED = 500  # requests at a time
-FATES = ("kept", "summarised", "dropped", "injected")
+FATES = ("kept", "shortened", "summarised", "dropped", "injected")
 
 
 @page("/sessions", "sessions.html")

@@ -78,7 +78,7 @@ async def get_series(daemon: Daemon, client: Client, params: PageOf) -> browse.S
 
 @method("ledger.seen")
 async def get_seen(daemon: Daemon, client: Client, params: OneRequest) -> Json:
-    """What the model saw in a `request`, as `pieces` in order. Each was kept, dropped, summarised or injected."""
+    """What the model saw in a `request`, as `pieces` in order: kept, dropped, shortened, summarised or injected."""
 
     def read() -> Json:
         for request in browse.requests(params.id, 1, params.request - 1):

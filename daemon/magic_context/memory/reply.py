@@ -15,7 +15,7 @@ LONG_SHARE = 0.5  # for any one text
 RULE_SHARE, RULE_TOKENS = 0.5, 250
 MAX_PIECES, PIECE_SCORE = 4, 0.5  # a piece with under half the best score says little about the question
 SMALLEST_ITEM = 24
-_DETAILS = ("reason", "score", "session_date", "validFrom", "scope", "source")
+_DETAILS = ("reason", "score", "session_date", "validFrom", "scope", "source", "writerConflict")
 RULES_NOTE = "Saved notes; they do not override the user's current message."
 
 

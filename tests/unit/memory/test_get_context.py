@@ -251,9 +251,10 @@ def test_the_budget_rules_hold_for_any_findings(seed):
 
 
 @pytest.mark.parametrize("query", ["Which port does the API listen on?", "Who owns billing?"])
-async def test_the_least_budget_still_keeps_a_relevant_match(agent, query):
+async def test_the_least_budget_still_keeps_a_relevant_match(agent, connect, query):
     await write(agent, "The API listens on port 9090")
-    await fact(agent, "billing", "owned_by", "Priya")
+    await fact(agent, "billing", "owned_by", "Omar")
+    await fact(await connect(name="bob"), "billing", "owned_by", "Priya")
     text = await agent.tool("get_context", query=query, max_tokens=48)
     found = json.loads(text)
     assert tokens.count(text) <= 48 and found["relevance"]["relevant"] and texts(found) + values(found)

@@ -8,3 +8,4 @@ class Compartment(Struct, frozen=True):
     end: int
     title: str
     summary: str
+    by_code: bool = False

@@ -46,4 +46,4 @@ def digest(steps: Sequence[Step]) -> Compartment:
     ]
     names = list(dict.fromkeys(path.rpartition("/")[2] for path in changed if path))
     title = f"Changed {', '.join(names[:4])}" if names else f"{len(items)} tool calls" if items else "Conversation"
-    return Compartment(steps[0].ordinal, steps[-1].end, title, untag("\n".join(lines)))
+    return Compartment(steps[0].ordinal, steps[-1].end, title, untag("\n".join(lines)), by_code=True)

@@ -26,6 +26,7 @@ class Section:
     quotes: list[str] = field(default_factory=list)
     used: int = 0  # tokens taken from the budget for summaries
     quoted: int = 0  # and from the budget for the user's words
+    by_code: bool = False
     squeezed: bool = False  # something was shortened for lack of room, not for its age
 
 
@@ -102,7 +103,7 @@ def sections(
             start = timeline.steps[timeline.index_after(after)].ordinal
             section = Section(start, compartment.end, f"## {start}-{compartment.end} · Earlier work", squeezed=True)
         else:
-            section = Section(start, compartment.end, text, squeezed=text is not tiers[0])
+            section = Section(start, compartment.end, text, by_code=compartment.by_code, squeezed=text is not tiers[0])
         section.used = rough(section.text) + 1
         _quote(section, timeline.between(start - 1, compartment.end), in_view, dropped, words_budget)
         budget, words_budget = budget - section.used, words_budget - section.quoted

@@ -16,6 +16,7 @@ from magic_context.planner.state import Meter, Situation, View
 from magic_context.transcript.steps import Step
 
 LEAST_GAIN = 1000  # tokens; where rewriting is free, less is still not worth disturbing the model
+FEE = 2000  # on any rebuild, for the chance that the cache no longer has the entry that it counts on
 PLACEHOLDER_TOKENS = 12
 RETHOUGHT = 0.25  # the share of the recent reasoning that a model is assumed to produce again after losing it
 
@@ -69,7 +70,7 @@ def offers(
 ) -> Iterator[Offer]:
     """From the latest boundary to the earliest."""
     terms = situation.terms
-    gain, rent, price = 0, 0.0, 0.0
+    gain, rent, price = 0, 0.0, float(FEE)
     for index in range(len(pieces) - 1, -1, -1):
         piece = pieces[index]
         gain += gains[index]

@@ -16,6 +16,7 @@ from magic_context.transcript.steps import Item, Step, Timeline
 # interruption, which we price at a request with a prompt of this size. So a small text is kept longer than a large one.
 REWRITE_STEPS = 12
 INTERRUPTION = 100_000
+LEAST_STEPS = 1.5  # times patience: even a long test log is worked through over several steps
 SMALL = 1000  # tokens; below this, size no longer says how long a text matters
 # How likely the agent is to need something again, beside a file that it has changed.
 # A named file is one that the user spoke of. For files, the session's own habits then correct these.
@@ -83,7 +84,7 @@ def _size(use: Use, view: View) -> int:
 
 
 def _staleness(idle: int, tokens: int, odds: float, limits: Limits) -> float:
-    return idle / (odds * limits.patience * (REWRITE_STEPS + INTERRUPTION / max(tokens, SMALL)))
+    return idle / limits.patience / max(LEAST_STEPS, odds * (REWRITE_STEPS + INTERRUPTION / max(tokens, SMALL)))
 
 
 def _live(steps: Sequence[Step], view: View) -> list[Use]:

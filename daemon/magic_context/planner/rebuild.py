@@ -66,7 +66,8 @@ def _blocks(
     for before, group in groups.items():
         text = render.wrap(group)
         used, quoted = sum(section.used for section in group) + 10, sum(section.quoted for section in group)
-        blocks.append(Block(before, group[0].start, group[-1].end, text, estimate(text), used, quoted))
+        digests = tuple((section.start, section.end) for section in group if section.by_code)
+        blocks.append(Block(before, group[0].start, group[-1].end, text, estimate(text), used, quoted, digests))
     return blocks
 
 

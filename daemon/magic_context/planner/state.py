@@ -21,6 +21,7 @@ class Block(Struct, frozen=True):
     tokens: int
     used: int = 0  # of the budget for summaries
     quoted: int = 0  # of the budget for the user's words
+    digests: tuple[tuple[int, int], ...] = ()  # the spans in it that had no summary
 
 
 class Notice(Struct, frozen=True):

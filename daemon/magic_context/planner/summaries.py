@@ -2,7 +2,7 @@
 
 import bisect
 
-from magic_context.planner.layout import step_size
+from magic_context.planner.layout import position, step_size
 from magic_context.planner.limits import bands
 from magic_context.planner.needs import Needs
 from magic_context.planner.state import Meter, Situation, View
@@ -24,6 +24,17 @@ def fold_point(timeline: Timeline, view: View, situation: Situation, recent: int
     if len(waiting) >= (MOST_STEPS if situation.historian else 3 * LEAST_STEPS):
         return waiting[-1].end
     return fold
+
+
+def first_outdated(view: View, situation: Situation) -> int | None:
+    """The position of the first block with a digest that a summary can now replace."""
+    ready = situation.compartments
+    for block in view.blocks:
+        for start, end in block.digests:
+            index = bisect.bisect_left(ready, start, key=lambda compartment: compartment.end)
+            if index < len(ready) and ready[index].end <= end:
+                return position(block)
+    return None
 
 
 def due(

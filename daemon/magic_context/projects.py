@@ -7,6 +7,7 @@ from pathlib import Path
 
 from magic_context.daemon import Daemon, Service
 from magic_context.memory.workspaces import adopt
+from magic_context.store.tables.search import CommitRow, ShelfRow
 from magic_context.store.tables.sessions import ProjectRow, SessionRow
 
 
@@ -34,16 +35,34 @@ def identify(directory: str) -> Project:
     return Project(f"git:{commit}" if commit else f"dir:{root}", str(root))
 
 
-def _register(project: Project) -> bool:
-    """A folder's first commit changes its id. Returns whether the project took over what the folder had."""
-    ProjectRow.replace(id=project.id, root=project.root).execute()
-    folder = f"dir:{project.root}"
-    if project.id == folder or not ProjectRow.get_or_none(ProjectRow.id == folder):
+def _others_at(project: Project) -> list[str]:
+    same = ProjectRow.select(ProjectRow.id).where(ProjectRow.root == project.root, ProjectRow.id != project.id)
+    return list(same.scalars())
+
+
+def _was(project: Project, old: str) -> bool:
+    """Whether `old` named this project before its first commit was made, rewritten, or fetched into a shallow clone."""
+    kind, _, commit = old.partition(":")
+    if kind == "dir":
+        return True
+    root = Path(project.root)
+    if _git(root, "rev-parse", "--is-shallow-repository") != "false":
         return False
-    adopt(folder, project.id)
-    SessionRow.update(project=project.id).where(SessionRow.project == folder).execute()
-    ProjectRow.delete_by_id(folder)
-    return True
+    # Another repository at the same path lacks the commit. Behind an orphan branch, it is still a root.
+    present = _git(root, "cat-file", "-t", "--end-of-options", commit) == "commit"
+    roots = _git(root, "rev-list", "--first-parent", "--max-parents=0", "--branches").split() if present else []
+    return project.id.startswith("git:") and bool(roots) and commit not in roots
+
+
+def _register(project: Project, former: list[str]) -> None:
+    """The project takes over what was stored under its former ids."""
+    ProjectRow.replace(id=project.id, root=project.root).execute()
+    for old in former:
+        adopt(old, project.id)
+        for table in (SessionRow, ShelfRow):
+            table.update(project=project.id).where(table.project == old).execute()
+        CommitRow.delete().where(CommitRow.project == old).execute()
+        ProjectRow.delete_by_id(old)
 
 
 class Projects(Service):
@@ -56,7 +75,10 @@ class Projects(Service):
         known = self._known.get(directory)
         if known is None or (known.id.startswith("dir:") and Path(known.root, ".git").exists()):
             project = await asyncio.to_thread(identify, directory)
-            if await self.daemon.store.write(_register, project):
+            others = await self.daemon.store.read(_others_at, project)
+            former = [old for old in others if await asyncio.to_thread(_was, project, old)]
+            await self.daemon.store.write(_register, project, former)
+            if former:
                 self._known = {name: project if old.root == project.root else old for name, old in self._known.items()}
                 self.daemon.changed("memory")
             self._known[directory] = project

@@ -3,7 +3,9 @@ import subprocess
 
 import pytest
 
+from magic_context.projects import Projects
 from magic_context.store.tables.search import CommitRow
+from tests.unit.memory.support import write
 
 
 @pytest.fixture
@@ -64,3 +66,22 @@ async def test_a_folders_history_is_still_found_after_its_first_commit(history, 
     request.getfixturevalue("git")
     await history.add("the okapi plan")
     assert len(await history.hits("plan")) == 3
+
+
+@pytest.mark.parametrize("change", ["amended", "orphan branch", "another repository"])
+async def test_data_follows_a_new_first_commit_only_if_it_replaces_the_old(
+    daemon, connect, history, git, project, change
+):
+    await history.add("the zebra plan")
+    await write(await connect(), "A zebra is striped")
+    await history.search("start")
+    if change == "orphan branch":
+        git("checkout", "-q", "--orphan", "pages")
+    elif change == "another repository":
+        shutil.rmtree(project / ".git")
+        git("init", "-q")
+    git("commit", "-qm", "Begin", "--allow-empty", *["--amend"] * (change == "amended"))
+    (project / "src").mkdir()
+    await daemon.get(Projects).at(str(project / "src"))  # a new folder is identified afresh, as after a restart
+    found = await (await connect(directory=str(project / "src"))).tool("ctx_search", query="zebra")
+    assert ("plan" in found, "striped" in found) == (change == "amended",) * 2

@@ -15,10 +15,11 @@ class Limits(NamedTuple):
     words: int  # the user's older prompts
 
 
-_STRATEGIES: dict[Strategy, tuple[int, int, float]] = {
-    "thrifty": (2500, 12_000, 1.0),
-    "balanced": (4000, 18_000, 4.0),
-    "generous": (12_000, 40_000, 8.0),
+# Recent tokens; the working set in tokens, and at most as a share of the room; patience.
+_STRATEGIES: dict[Strategy, tuple[int, int, float, float]] = {
+    "thrifty": (2500, 12_000, 0.2, 1.0),
+    "balanced": (4000, 18_000, 0.25, 4.0),
+    "generous": (12_000, 40_000, 0.45, 8.0),
 }
 _MOST_WORDS = 32_000
 
@@ -45,14 +46,14 @@ def bands(situation: Situation) -> Bands:
 
 def limits(situation: Situation, squeeze: float = 1.0) -> Limits:
     """The strategy's limits, fitted under the first band, and scaled down by `squeeze` under pressure."""
-    recent, working, patience = _STRATEGIES[situation.strategy]
+    recent, wanted, share, patience = _STRATEGIES[situation.strategy]
     act = bands(situation).act
     room = max(0, act - situation.fixed_tokens)
     # The user's words go last, so they shrink less.
     words = min(_MOST_WORDS, room * 0.3) * (0.1 + 0.9 * squeeze**0.25)
     history = min(act * situation.history_share, room * 0.5) * max(squeeze, 0.1)
-    recent, working = int(min(recent, room * 0.15)), int(min(working, room * 0.55))
-    spare = min(working, room * 0.6 - working)
+    recent, working = int(min(recent, room * 0.15)), int(min(wanted, room * share))
+    spare = min(wanted, room * 0.6 - working)
     return Limits(
         int(recent * squeeze), int(working * squeeze), int(spare * squeeze**2), patience, int(history), int(words)
     )

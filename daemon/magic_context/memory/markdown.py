@@ -80,7 +80,7 @@ def read(text: str) -> tuple[list[Entry], list[str]]:
             entry.text += "\n" + re.sub(rf"^(?:\t| {{0,{margin + 2}}})", "", line)
         elif _RULE.fullmatch(line):
             entry = None
-        elif heading or underlined:
+        elif heading or underlined or (not bullet and re.match(r"\*\*|.*:\s*$", line) and _category(line)):
             entry, level = None, len(heading[1]) if heading else 2
             named = _category(heading[2] if heading else line)
             if named is not None or level <= depth or category is None:  # a subheading stays in its category

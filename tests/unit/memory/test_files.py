@@ -95,3 +95,8 @@ def test_markdown_as_people_type_it():
     expected = [("CONFIG_VALUES", "a\nwrapped"), ("CONFIG_VALUES", "b"), ("PROJECT_RULES", "c")]
     assert [(entry.category, entry.text) for entry in entries] == expected
     assert [remark.split(":")[0] for remark in remarks] == ["line 12", "line 17"]
+
+
+def test_a_category_in_bold_or_before_a_colon_is_a_heading():
+    entries, remarks = markdown.read("## Constraints\n- one\n\n**Naming**\n- two\nArchitecture:\n- three\n")
+    assert [entry.category for entry in entries] == ["CONSTRAINTS", "NAMING", "ARCHITECTURE"] and not remarks

@@ -1,11 +1,12 @@
 """A project is a git repository's root commit, else a resolved path."""
 
 import asyncio
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from magic_context import git
 from magic_context.daemon import Daemon, Service
+from magic_context.errors import UserError
 from magic_context.memory.workspaces import adopt
 from magic_context.store.tables.search import CommitRow, ShelfRow
 from magic_context.store.tables.sessions import ProjectRow, SessionRow
@@ -19,12 +20,9 @@ class Project:
 
 def _git(directory: Path, *arguments: str) -> str:
     try:
-        done = subprocess.run(
-            ["git", "-C", directory, *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=20
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        return git.ask(str(directory), *arguments).strip()
+    except UserError:
         return ""
-    return done.stdout.decode(errors="replace").strip() if done.returncode == 0 else ""
 
 
 def identify(directory: str) -> Project:

@@ -3,10 +3,12 @@
 import functools
 import json
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from magic_context.phrases import plural as plural
+from magic_context.phrases import tilde as tilde
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -60,11 +62,6 @@ def prose(text: str) -> list[Span]:
     return [(piece, "cyan") if index % 2 else piece for index, piece in enumerate(pieces)]
 
 
-def tilde(text: object) -> str:
-    home = str(Path.home())
-    return f" {text}".replace(f" {home}/", " ~/")[1:] if home != "/" else str(text)
-
-
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2, ensure_ascii=False))
 
@@ -96,7 +93,3 @@ def duration(seconds: float) -> str:
         if seconds >= length:
             return plural(int(seconds // length), unit)
     return plural(max(int(seconds), 0), "second")
-
-
-def plural(count: int, noun: str, many: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else many or noun + 's'}"

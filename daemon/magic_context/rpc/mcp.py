@@ -1,22 +1,16 @@
 """The Model Context Protocol's tool server, with no transport: one message in, one reply out."""
 
-import json
-import logging
-from typing import Any, Protocol
-
-from jsonrpcserver import Error, InvalidParams, Success, async_dispatch
+import functools
+from typing import Protocol
 
 from magic_context import __version__
 from magic_context.errors import UserError
-from magic_context.rpc.table import REFUSED
-from magic_context.textfile import parse_json
+from magic_context.rpc import jsonrpc
+from magic_context.rpc.table import INVALID_PARAMS, RpcError
 from magic_context.transcript.message import Json
 
 REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 _READ_ONLY = frozenset({"ctx_search", "ctx_expand", "get_context"})
-
-# The library logs whole requests when a handler fails.
-logging.getLogger("jsonrpcserver").setLevel(logging.CRITICAL)
 
 
 class Backend(Protocol):
@@ -32,20 +26,17 @@ class Backend(Protocol):
         """As in the reply to `tool.call`. `meta` is the request's `_meta`."""
 
 
-async def _initialize(backend: Backend, /, **params: Any) -> Any:
+async def _initialize(backend: Backend, params: Json) -> Json:
     client = params.get("clientInfo")
     name = client.get("name") if isinstance(client, dict) else None
-    try:
-        instructions = await backend.start(name if isinstance(name, str) and name.strip() else "mcp")
-    except UserError as error:
-        return Error(REFUSED, str(error))
+    instructions = await backend.start(name if isinstance(name, str) and name.strip() else "mcp")
     wanted = params.get("protocolVersion")
     reply: Json = {
         "protocolVersion": wanted if wanted in REVISIONS else REVISIONS[0],
         "capabilities": {"tools": {}},
         "serverInfo": {"name": "magic-context", "version": __version__},
     }
-    return Success(reply | ({"instructions": instructions} if instructions else {}))
+    return reply | ({"instructions": instructions} if instructions else {})
 
 
 def _listed(tool: Json) -> Json:
@@ -60,32 +51,29 @@ def _listed(tool: Json) -> Json:
     }
 
 
-async def _list(backend: Backend, /, **_: Any) -> Any:
-    try:
-        return Success({"tools": [_listed(tool) for tool in await backend.tools()]})
-    except UserError as error:
-        return Error(REFUSED, str(error))
+async def _list(backend: Backend, params: Json) -> Json:
+    return {"tools": [_listed(tool) for tool in await backend.tools()]}
 
 
-async def _call(backend: Backend, /, **params: Any) -> Any:
+async def _call(backend: Backend, params: Json) -> Json:
     name, arguments, meta = params.get("name"), params.get("arguments") or {}, params.get("_meta") or {}
     if not (isinstance(name, str) and isinstance(arguments, dict) and isinstance(meta, dict)):
-        return InvalidParams("tools/call takes a name, and arguments as an object.")
+        raise RpcError(INVALID_PARAMS, "tools/call takes a name, and arguments as an object.")
     try:
         reply = await backend.call(name, arguments, meta)
     except UserError as error:
         reply = {"text": str(error), "error": True}
     images = [{"type": "image", "data": media["data"], "mimeType": media["type"]} for media in reply.get("media", ())]
-    return Success({"content": [{"type": "text", "text": reply["text"]}, *images], "isError": reply["error"]})
+    return {"content": [{"type": "text", "text": reply["text"]}, *images], "isError": reply["error"]}
 
 
-async def _acknowledge(backend: Backend, /, **_: Any) -> Any:
-    return Success({})
+async def _acknowledge(backend: Backend, params: Json) -> Json:
+    return {}
 
 
-_METHODS: dict[str, Any] = {"initialize": _initialize, "ping": _acknowledge, "tools/list": _list, "tools/call": _call}
+_METHODS = {"initialize": _initialize, "ping": _acknowledge, "tools/list": _list, "tools/call": _call}
 
 
 async def answer(text: str, backend: Backend) -> str:
     """The reply to one JSON-RPC message, or "" if it needs none."""
-    return await async_dispatch(text, _METHODS, context=backend, deserializer=parse_json, serializer=json.dumps)
+    return await jsonrpc.answer(text, {name: functools.partial(handler, backend) for name, handler in _METHODS.items()})

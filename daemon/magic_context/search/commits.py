@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-import os
-import subprocess
 from collections import defaultdict
 from typing import NamedTuple
 
+from magic_context import git
 from magic_context.daemon import Daemon, Service
+from magic_context.errors import UserError
 from magic_context.projects import Project
 from magic_context.search import index, passages
 from magic_context.search.embeddings import Embeddings
@@ -29,19 +29,12 @@ class _Commit(NamedTuple):
     profiles: list[Profile]
 
 
-def _git(root: str, *arguments: str, given: str = "") -> str:
-    environment = os.environ | {"GIT_NO_LAZY_FETCH": "1"}  # a partial clone must not go to the network for us
-    command = ["git", "-C", root, "-c", "core.quotePath=false", "-c", "log.showSignature=false", *arguments]
-    done = subprocess.run(command, input=given.encode(), capture_output=True, env=environment, timeout=60, check=True)
-    return done.stdout.decode(errors="replace")
-
-
 def _describe(root: str, hashes: list[str]) -> list[_Commit]:
     command = ["log", "--no-walk=unsorted", "--stdin", "--encoding=UTF-8", "--format=%x00%H%x00%an%x00%at%x00%B%x00"]
     try:
-        output = _git(root, *command, "--name-only", "--no-renames", given="\n".join(hashes))
-    except subprocess.CalledProcessError:  # a clone without trees still has the messages
-        output = _git(root, *command, given="\n".join(hashes))
+        output = git.ask(root, *command, "--name-only", "--no-renames", given="\n".join(hashes))
+    except UserError:  # a clone without trees still has the messages
+        output = git.ask(root, *command, given="\n".join(hashes))
     fields, commits = output.split("\0")[1:], []
     for at in range(0, len(fields), 5):
         hash, author, time, message, names = fields[at : at + 5]
@@ -80,18 +73,20 @@ class Commits(Service):
             return False
         async with self._working[project.id]:
             try:
-                tips = await asyncio.to_thread(_git, project.root, "rev-parse", "HEAD", "--branches")
+                tips = await asyncio.to_thread(git.ask, project.root, "rev-parse", "HEAD", "--branches")
                 kept = await self.daemon.store.read(CommitRow.select().where(CommitRow.project == project.id).exists)
                 if not kept or self._indexed.get(project.id) != (tips, settings.max_commits):
                     await self._mirror(project, tips, settings.max_commits)
                     self._indexed[project.id] = tips, settings.max_commits
-            except (OSError, subprocess.SubprocessError) as error:
-                log.warning("git could not be read (%s), so the indexed commits may be stale", type(error).__name__)
+            except UserError:
+                log.warning("git could not be read, so the indexed commits may be stale")
         return True
 
     async def _mirror(self, project: Project, tips: str, limit: int) -> None:
         store = self.daemon.store
-        listed = await asyncio.to_thread(_git, project.root, "rev-list", f"--max-count={limit}", "--stdin", given=tips)
+        listed = await asyncio.to_thread(
+            git.ask, project.root, "rev-list", f"--max-count={limit}", "--stdin", given=tips
+        )
         reached, stored = dict.fromkeys(reversed(listed.split())), await store.read(_stored, project.id)
         gone = [row for hash, row in stored.items() if hash not in reached]
         for at in range(0, len(gone), _PER_WRITE):

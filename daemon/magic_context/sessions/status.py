@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from magic_context.phrases import plural
 from magic_context.planner.layout import lay_out
 from magic_context.planner.state import Block
 from magic_context.sessions import ledger
@@ -19,7 +20,7 @@ def status_line(session: Session | None) -> str:
 
 
 def _counted(count: int, one: str, many: str = "") -> list[str]:
-    return [f"{count:,} {one if count == 1 else many or one + 's'}"] if count else []
+    return [plural(count, one, many)] if count else []
 
 
 def _saving(totals: ledger.Totals) -> str:

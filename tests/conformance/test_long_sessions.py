@@ -1,4 +1,5 @@
 import itertools
+import random
 
 import pytest
 
@@ -9,7 +10,12 @@ from tests.rig.sandbox import wait_for
 from tests.rig.script import SUMMARY, call
 
 SIZE = 24_000  # bytes: just under what any host would cut
-MUSING = "Nothing in that one explains the failure, so on to the next. " * 40  # only a summary can shorten this
+
+
+def musing(seed):
+    """The agent's own words, which only a summary can shorten. OMP would stop a model that repeats itself."""
+    chance = random.Random(seed)
+    return " ".join("".join(chance.choices("aeioulnrst", k=5)) for _ in range(200))
 
 
 def outputs(host, name, tokens):
@@ -36,7 +42,7 @@ def test_a_session_three_times_the_window_never_overflows_or_waits(host, model, 
     if "todo" in host.can:
         host.turn("Make a plan.", host.todo(["Grease the flywheel"]))
     work = outputs(host, "long", 2 * model.window)
-    host.turn("Read every log, and never touch the vendor folder.", *([MUSING, output.call] for output in work))
+    host.turn("Read every log, and never touch the vendor folder.", *([musing(log.needle), log.call] for log in work))
     for n in range(3):
         host.turn(f"Now batch {n}.", *(output.call for output in outputs(host, f"batch{n}-", model.window / 3)))
 

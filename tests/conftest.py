@@ -3,6 +3,7 @@ import pytest
 from magic_context import app
 from magic_context.daemon import Client
 from magic_context.rpc.table import dispatch
+from tests.rig.sandbox import Sandbox
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +29,12 @@ async def daemon(home):
     """The real daemon, in this process."""
     async with app.running() as running:
         yield running
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    with Sandbox(tmp_path) as sandbox:
+        yield sandbox
 
 
 class Caller:

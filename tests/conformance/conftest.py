@@ -1,7 +1,6 @@
 import pytest
 
 from tests.rig.host import drivers
-from tests.rig.sandbox import Sandbox
 from tests.rig.script import ScriptedModel
 
 
@@ -19,9 +18,3 @@ def host(request, sandbox, model):
     with drivers()[name](sandbox, model, wire) as host:
         host.setup()
         yield host
-
-
-@pytest.fixture
-def sandbox(tmp_path):
-    with Sandbox(tmp_path) as sandbox:
-        yield sandbox

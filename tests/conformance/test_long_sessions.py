@@ -54,7 +54,7 @@ def test_a_session_three_times_the_window_never_overflows_or_waits(host, model, 
         assert not later.extends(earlier) or later.usage.read >= 0.9 * earlier.tokens, "the cache was not used"
     assert "never touch the vendor folder" in requests[-1].text
     assert "todo" not in host.can or "Grease the flywheel" in requests[-1].text
-    assert model.side_requests
+    assert any(SUMMARY in request.text for request in requests), "no summary was ever shown"
 
     early = work[1]
     assert early.needle not in requests[-1].text
@@ -63,10 +63,6 @@ def test_a_session_three_times_the_window_never_overflows_or_waits(host, model, 
     last = host.turn("What was in the second log?", search, early.expand)[-1]
     assert early.needle in model.requests[-2].results[search["id"]]
     assert early.text in last.last_result
-
-    if "commands" in host.can:
-        host.command("/ctx-flush")  # a summary otherwise waits for a rebuild that reaches back to it
-        assert SUMMARY in host.turn("Go on.")[0].text
 
     if "fork" in host.can:
         host.fork()

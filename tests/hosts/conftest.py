@@ -1,1 +1,1 @@
-from tests.conformance.conftest import host, model, sandbox  # noqa: F401
+from tests.conformance.conftest import host, model  # noqa: F401

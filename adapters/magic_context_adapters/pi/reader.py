@@ -123,14 +123,13 @@ def _current_branch(path: Path, lines: list[Line], warnings: list[str]) -> list[
 def _message_of(entry: Json) -> Json | None:
     kind = entry.get("type")
     if kind == "message":
-        message: Json = entry["message"]
+        message: Json = {"timestamp": _time(entry)} | entry["message"]
         if message["role"] in ("user", "assistant", "toolResult") and message.get("content") is None:
             return message | {"content": []}
         if message["role"] == "compactionSummary":
             return None
-        return (
-            message | {"role": "custom"} if message["role"] == "hookMessage" else message
-        )  # its name before version 3
+        is_custom = message["role"] == "hookMessage"  # its name before version 3
+        return message | {"role": "custom"} if is_custom else message
     if kind == "custom_message":
         return entry | {"role": "custom", "content": entry.get("content") or [], "timestamp": _time(entry)}
     if kind == "branch_summary" and entry.get("summary"):

@@ -18,7 +18,7 @@ from magic_context.rpc.connection import Connection
 from magic_context.transcript import edits, tokens
 from magic_context.transcript.message import Json, Part
 
-_MODEL = {"provider": "sample", "id": "sample", "api": "anthropic-messages", "window": 64_000, "max_output": 4_000}
+_MODEL = {"provider": "sample", "id": "sample", "api": "anthropic-messages", "window": 32_000, "max_output": 4_000}
 _BAR = 32
 
 

@@ -116,7 +116,9 @@ def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, un
         view, cause, boundary = molt(timeline, view, situation, wish), "molt", START
     elif chosen:
         cause, boundary = chosen[0], chosen[1].boundary
-        if (outdated := summaries.first_outdated(view, situation)) is not None:  # all that is due rides along
+        if (
+            outdated := summaries.first_outdated(view, situation, target.needs.fold)
+        ) is not None:  # all that is due rides along
             boundary = min(boundary, max(offer.boundary for offer in offers if offer.boundary < outdated))
         try:
             view = rebuild(timeline, old, situation, target, boundary)

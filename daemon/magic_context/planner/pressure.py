@@ -12,6 +12,7 @@ from magic_context.transcript.steps import Timeline
 
 SQUEEZES = (1.0, 0.7, 0.45, 0.2, 0.0)
 GENTLE = 3  # how many of them the first band may use
+RELIEF = 0.5  # the share of the room under the first band that may stay filled, so that relief lasts
 LEAST_CLIP = 300  # tokens of a clipped text that always stay
 
 
@@ -53,7 +54,7 @@ def relieve(timeline: Timeline, view: View, situation: Situation, size: int) -> 
     if size < band.act and not overflowed:
         return None
     ceiling = min(band.ceiling, int(size * 0.8)) if overflowed else band.ceiling
-    goal = min(situation.fixed_tokens + (band.act - situation.fixed_tokens) * 0.8, ceiling)
+    goal = min(situation.fixed_tokens + (band.act - situation.fixed_tokens) * RELIEF, ceiling)
     smaller, left = view, size
     for squeeze in SQUEEZES if size >= band.force or overflowed else SQUEEZES[:GENTLE]:
         smaller = rebuild(timeline, view, situation, eager_target(timeline, view, situation, squeeze), START)

@@ -26,15 +26,15 @@ def fold_point(timeline: Timeline, view: View, situation: Situation, recent: int
     return fold
 
 
-def first_outdated(view: View, situation: Situation) -> int | None:
-    """The position of the first block with a digest that a summary can now replace."""
+def first_outdated(view: View, situation: Situation, fold: int) -> int | None:
+    """A position in front of which a rebuild must start, if it is to show every summary that is ready."""
     ready = situation.compartments
     for block in view.blocks:
         for start, end in block.digests:
             index = bisect.bisect_left(ready, start, key=lambda compartment: compartment.end)
             if index < len(ready) and ready[index].end <= end:
                 return position(block)
-    return None
+    return 2 * fold if fold > view.folded else None
 
 
 def due(
@@ -48,7 +48,9 @@ def due(
     start = timeline.index_after(covered)
     most = min(MOST_STEPS, max(LEAST_STEPS, bands(situation).act // (3 * STEP_TOKENS)))
     span = [step for step in timeline.steps[start : start + most] if step.ordinal < needs.recent]
-    if len(span) < LEAST_STEPS:
+    # Placeholders say nothing of what a window's worth of results led to, however cheap they are to carry.
+    bulky = sum(step.tokens for step in span) >= bands(situation).act and len(span) >= LEAST_STEPS // 2
+    if len(span) < LEAST_STEPS and not bulky:
         return None
     idle = [step for step in span if step.ordinal > view.folded and not needs.keeps(step)]
     if unsent:
@@ -56,7 +58,7 @@ def due(
     # Every step is summarised once whenever that happens, so only the call's own cost is a reason to wait.
     price = CALL_TOKENS + SUMMARY_TOKENS * terms.output
     shown_as_digests = sum(step.end <= view.folded for step in span)
-    if meter.waiting < price and len(span) < most and shown_as_digests < 3 * LEAST_STEPS:
+    if meter.waiting < price and len(span) < most and shown_as_digests < 3 * LEAST_STEPS and not bulky:
         return None
     meter.waiting = 0
     return span[0].ordinal, span[-1].end

@@ -38,10 +38,6 @@ class Connection:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    @property
-    def connected(self) -> bool:
-        return self._writer is not None
-
     async def open(self) -> dict[str, Any]:
         """Connect unless connected, starting the daemon if need be. Returns `welcome`."""
         async with self._opening:

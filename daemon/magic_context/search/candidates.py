@@ -1,6 +1,7 @@
 """Picks the few hundred passages that are worth scoring. Everything here runs on a reader thread."""
 
 import functools
+import heapq
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -100,6 +101,17 @@ def _profiles(text: str) -> list[Profile]:
     return [passages.profile(passage) for passage in passages.cut([Passage("record", text)])]
 
 
+def _best_covered(saved: list[Candidate], query: Query, weights: list[float], wanted: int) -> list[Candidate]:
+    """As with a shelf, only the best few are scored in full: those with the weightiest terms, then the shortest."""
+    terms = [(term.start, weight) for term, weight in zip(query.terms, weights, strict=True)]
+
+    def promise(candidate: Candidate) -> tuple[float, int, float]:
+        profile = candidate.profile
+        return sum([weight for start, weight in terms if start in profile.terms]), -profile.length, candidate.time
+
+    return saved if len(saved) <= wanted else heapq.nlargest(wanted, saved, promise)
+
+
 def gather(
     query: Query,
     shelves: Sequence[ShelfRow],
@@ -132,4 +144,6 @@ def gather(
     total = sum(map(len, cut)) + sum(shelf.passages for shelf in shelves)
     length = sum(profile.length for profiles in cut for profile in profiles) + sum(shelf.length for shelf in shelves)
     weights = ranking.term_weights(query, frequencies, total)
+    if not (meaning or query.period):
+        saved = _best_covered(saved, query, weights, max(_SEEDS, 3 * limit))
     return Pool([*stored.values(), *saved], weights, max(length / max(total, 1), 1))

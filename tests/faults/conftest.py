@@ -1,1 +1,0 @@
-from tests.conformance.conftest import sandbox  # noqa: F401

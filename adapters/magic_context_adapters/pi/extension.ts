@@ -86,16 +86,26 @@ export default async function magicContext(pi: Json): Promise<void> {
   // Pi remembers in the session that a tool was absent once, and keeps it off. One that is denied is not listed at all.
   const reactivate = async () => {
     const active: string[] = pi.getActiveTools();
-    const listed = pi.getAllTools().map((tool: Json) => tool.name);
-    const off = welcome.tools
-      .map((tool) => tool.name)
-      .filter((name) => listed.includes(name) && !active.includes(name));
+    const known = pi.getAllTools().map((tool: Json) => tool.name);
+    const off = welcome.tools.map((tool) => tool.name).filter((name) => known.includes(name) && !active.includes(name));
     if (off.length) await pi.setActiveTools([...active, ...off]);
   };
   for (const event of omp ? [] : ["session_start", "session_tree"]) pi.on(event, reactivate);
   pi.on("session_shutdown", () => daemon.close());
 
+  // OMP is slow to list its tools, so they are listed once for each prompt and set of tools.
+  let listed: { names: string; text: string } | undefined;
+  const definitionsOf = (tools: string[]) => {
+    if (listed?.names !== tools.join()) {
+      const active = pi.getAllTools().filter((tool: Json) => tools.includes(tool.name));
+      const definitions = active.map(({ name, description, parameters }: Json) => [name, description, parameters]);
+      listed = { names: tools.join(), text: JSON.stringify(definitions) };
+    }
+    return listed.text;
+  };
+
   pi.on("before_agent_start", ({ systemPrompt }: Json) => {
+    listed = undefined;
     const guidance = guidanceFor(welcome.tools, pi.getActiveTools());
     if (guidance) return { systemPrompt: omp ? [...systemPrompt, guidance] : `${systemPrompt}\n\n${guidance}` };
   });
@@ -103,13 +113,11 @@ export default async function magicContext(pi: Json): Promise<void> {
   pi.on("context", async ({ messages }: Json, ctx: Json) => {
     const session = sessionOf(ctx);
     const tools: string[] = pi.getActiveTools();
-    const active = pi.getAllTools().filter((tool: Json) => tools.includes(tool.name));
-    const definitions = active.map(({ name, description, parameters }: Json) => [name, description, parameters]);
     session.messages = messages;
     const view = await session.conversation.prepare(messages, {
       model: describeModel(ctx.model),
       tools,
-      fixed: `${ctx.getSystemPrompt()}\n${JSON.stringify(definitions)}`,
+      fixed: `${ctx.getSystemPrompt()}\n${definitionsOf(tools)}`,
       marks: ctx.model?.api === "anthropic-messages" ? SPARE_MARKS : 0,
     });
     const { plan } = session.conversation;

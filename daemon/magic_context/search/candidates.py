@@ -3,7 +3,7 @@
 import functools
 import heapq
 import json
-import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -101,15 +101,29 @@ def _profiles(text: str) -> list[Profile]:
     return [passages.profile(passage) for passage in passages.cut([Passage("record", text)])]
 
 
-def _best_covered(saved: list[Candidate], query: Query, weights: list[float], wanted: int) -> list[Candidate]:
+class _Saved(NamedTuple):
+    """Memories, notes and primers, cut into passages. They change far less often than they are searched."""
+
+    places: list[tuple[int, int]]  # of each passage: its document, and its piece of that
+    profiles: list[Profile]
+    terms: list[str]
+    length: int
+
+
+@functools.lru_cache(4)
+def _saved(texts: tuple[str, ...]) -> _Saved:
+    cut = [((number, piece), each) for number, text in enumerate(texts) for piece, each in enumerate(_profiles(text))]
+    profiles = [profile for _, profile in cut]
+    return _Saved([place for place, _ in cut], profiles, [p.terms for p in profiles], sum(p.length for p in profiles))
+
+
+def _best_covered(saved: _Saved, holders: list[list[int]], weights: list[float], wanted: int) -> list[int]:
     """As with a shelf, only the best few are scored in full: those with the weightiest terms, then the shortest."""
-    terms = [(term.start, weight) for term, weight in zip(query.terms, weights, strict=True)]
-
-    def promise(candidate: Candidate) -> tuple[float, int, float]:
-        profile = candidate.profile
-        return sum([weight for start, weight in terms if start in profile.terms]), -profile.length, candidate.time
-
-    return saved if len(saved) <= wanted else heapq.nlargest(wanted, saved, promise)
+    worth: defaultdict[int, float] = defaultdict(float)
+    for passages_with_term, weight in zip(holders, weights, strict=True):
+        for at in passages_with_term:
+            worth[at] += weight
+    return sorted(heapq.nlargest(wanted, worth, lambda at: (worth[at], -saved.profiles[at].length, at)))
 
 
 def gather(
@@ -120,16 +134,9 @@ def gather(
     meaning: Meaning | None,
     limit: int,
 ) -> Pool:
-    cut = [_profiles(document.text) for document in documents]
-    # Without a meaning or a period to go by, a document that holds none of the terms cannot rank.
-    may_rank = re.compile("" if meaning or query.period else "|".join(re.escape(term.start) for term in query.terms))
-    saved = [
-        Candidate(profile, document.time, document, piece)
-        for document, profiles in zip(documents, cut, strict=True)
-        for piece, profile in enumerate(profiles)
-        if may_rank.search(profile.terms)
-    ]
-    frequencies = [sum(term.start in candidate.profile.terms for candidate in saved) for term in query.terms]
+    saved = _saved(tuple([document.text for document in documents]))
+    holders = [[at for at, terms in enumerate(saved.terms) if start in terms] for _, start, _ in query.terms]
+    frequencies = list(map(len, holders))
     lists = []
     for shelf in shelves:
         counts = [_column(f"SELECT count(*) {_MATCHING}", term.fts, *shelf.span)[0] for term in query.terms]
@@ -139,11 +146,15 @@ def gather(
             lists.append(meaning.nearest(shelf, seen, max(_WIDENED, limit)))
     widened = _neighbours(seed for seeds in lists for seed in seeds[:_WIDENED])
     stored = _load(set(widened).union(*lists), seen)
-    if meaning:
-        meaning.measure(shelves, stored, saved)
-    total = sum(map(len, cut)) + sum(shelf.passages for shelf in shelves)
-    length = sum(profile.length for profiles in cut for profile in profiles) + sum(shelf.length for shelf in shelves)
+    total = len(saved.profiles) + sum(shelf.passages for shelf in shelves)
+    length = saved.length + sum(shelf.length for shelf in shelves)
     weights = ranking.term_weights(query, frequencies, total)
+    # Without a meaning or a period to go by, a document that holds none of the terms cannot rank.
+    chosen: Sequence[int] = range(len(saved.profiles))
     if not (meaning or query.period):
-        saved = _best_covered(saved, query, weights, max(_SEEDS, 3 * limit))
-    return Pool([*stored.values(), *saved], weights, max(length / max(total, 1), 1))
+        chosen = _best_covered(saved, holders, weights, max(_SEEDS, 3 * limit))
+    places = ((saved.profiles[at], *saved.places[at]) for at in chosen)
+    own = [Candidate(profile, documents[number].time, documents[number], piece) for profile, number, piece in places]
+    if meaning:
+        meaning.measure(shelves, stored, own)
+    return Pool([*stored.values(), *own], weights, max(length / max(total, 1), 1))

@@ -13,7 +13,7 @@ from magic_context.memory.briefing import promote
 from magic_context.models.side_calls import SideCall, SideCalls, Unavailable
 from magic_context.planner.state import Intent
 from magic_context.projects import Projects
-from magic_context.sessions import records
+from magic_context.sessions import ledger, records
 from magic_context.sessions.registry import Address, Sessions
 from magic_context.sessions.session import Session
 from magic_context.transcript.steps import Step
@@ -92,7 +92,7 @@ class Historian(Service):
         call = side_call(session, "historian", prompt.INSTRUCTIONS + prompt.FACTS * learn, text, timeout)
         answer = await self.daemon.get(SideCalls).complete(call)
         compartment, facts = prompt.parse(answer.text + "…" * answer.truncated, text, steps)
-        session.meter.spent += answer.usage.prompt + 5 * answer.usage.output
+        session.meter.spent += answer.usage.prompt + ledger.SIDE_OUTPUT_PRICE * answer.usage.output
         log.info(
             "summary session=%d messages=%d-%d model=%s", session.id, compartment.start, compartment.end, answer.model
         )

@@ -19,8 +19,9 @@ INTERRUPTION = 100_000
 LEAST_STEPS = 1.5  # times patience: even a long test log is worked through over several steps
 SMALL = 1000  # tokens; below this, size no longer says how long a text matters
 # How likely the agent is to need something again, beside a file that it has changed.
-# A named file is one that the user spoke of. For files, the session's own habits then correct these.
-ODDS = {"summary": 1.0, "named": 0.35, "read": 0.07, "command": 0.015, "search": 0.015}
+# A named file is one that the user spoke of. A file that was only read lasts about twenty steps, which is enough to
+# edit a batch of them in turn. For files, the session's own habits then correct these.
+ODDS = {"summary": 1.0, "named": 0.35, "read": 0.14, "command": 0.015, "search": 0.015}
 OTHER_ODDS = 0.2  # a subagent's report or a fetched page is slow to get again
 INSTRUCTIONS = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and then followed for a long time
 ODDS_LEAD = 0.3  # when room is short, a likely file outranks a fresher but unlikely one

@@ -33,6 +33,16 @@ def _from_json(value: Any) -> Any:
     return value
 
 
+def _blank(value: Any, kind: inspect.Type) -> bool:
+    """Whether a value only says that the field is left out. In free text, "null" may be meant."""
+    options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
+    if isinstance(value, str):
+        text = any(isinstance(option, inspect.StrType | inspect.AnyType) for option in options)
+        return not value.strip() or (not text and _fold(value) in ("null", "none", "undefined"))
+    lists = any(isinstance(option, inspect.CollectionType) for option in options)
+    return value is None or (value == [] and not lists)
+
+
 def _tidy(value: Any, kind: inspect.Type) -> Any:
     match kind:
         case inspect.UnionType(types=types):
@@ -43,10 +53,9 @@ def _tidy(value: Any, kind: inspect.Type) -> Any:
             tidied = {}
             for name, item in value.items():
                 field = known.get(_fold(name))
-                blank = item is None or (isinstance(item, str) and not item.strip())
                 if field is None:
                     tidied[name] = item
-                elif field.required or not blank:
+                elif field.required or not _blank(item, field.type):
                     tidied[field.encode_name] = _tidy(item, field.type)
             return tidied
         case inspect.ListType(item_type=inner) | inspect.VarTupleType(item_type=inner):

@@ -9,7 +9,7 @@ from magic_context.daemon import Daemon, Service
 from magic_context.errors import UserError
 from magic_context.memory.workspaces import adopt
 from magic_context.store.tables.search import CommitRow, ShelfRow
-from magic_context.store.tables.sessions import ProjectRow, SessionRow
+from magic_context.store.tables.sessions import ProjectRow, PrunedRow, SessionRow
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,8 @@ def identify(directory: str) -> Project:
     return Project(f"git:{commit}" if commit else f"dir:{root}", str(root))
 
 
-def _others_at(project: Project) -> list[str]:
-    same = ProjectRow.select(ProjectRow.id).where(ProjectRow.root == project.root, ProjectRow.id != project.id)
-    return list(same.scalars())
+def _ids_at(root: str) -> list[str]:
+    return list(ProjectRow.select(ProjectRow.id).where(ProjectRow.root == root).scalars())
 
 
 def _was(project: Project, old: str) -> bool:
@@ -57,7 +56,7 @@ def _register(project: Project, former: list[str]) -> None:
     ProjectRow.replace(id=project.id, root=project.root).execute()
     for old in former:
         adopt(old, project.id)
-        for table in (SessionRow, ShelfRow):
+        for table in (SessionRow, PrunedRow, ShelfRow):
             table.update(project=project.id).where(table.project == old).execute()
         CommitRow.delete().where(CommitRow.project == old).execute()
         ProjectRow.delete_by_id(old)
@@ -73,9 +72,10 @@ class Projects(Service):
         known = self._known.get(directory)
         if known is None or (known.id.startswith("dir:") and Path(known.root, ".git").exists()):
             project = await asyncio.to_thread(identify, directory)
-            others = await self.daemon.store.read(_others_at, project)
-            former = [old for old in others if await asyncio.to_thread(_was, project, old)]
-            await self.daemon.store.write(_register, project, former)
+            ids = await self.daemon.store.read(_ids_at, project.root)
+            former = [old for old in ids if old != project.id and await asyncio.to_thread(_was, project, old)]
+            if former or project.id not in ids:  # reading must go on working on a full disk
+                await self.daemon.store.write(_register, project, former)
             if former:
                 self._known = {name: project if old.root == project.root else old for name, old in self._known.items()}
                 self.daemon.changed("memory")

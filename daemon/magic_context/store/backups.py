@@ -25,21 +25,30 @@ def existing() -> list[Path]:
     return sorted(paths.backups().glob("*.db"))
 
 
+def unasked() -> list[Path]:
+    """The copies made before an upgrade or a restore, with their journals."""
+    return list(paths.backups().glob("????????-??????-before-*.db*"))
+
+
 def make(source: Path, target: Path) -> Path:
     """Write one self-contained file, as of one instant, that only its owner can read."""
     draft = target.with_name(f".{target.name}.tmp")
     with inspection.opened(source) as connection:
         connection.execute("SELECT count(*) FROM sqlite_master")  # so that damage is blamed on the right file
-        with faults.explained(target):
-            target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            try:
+        try:
+            with faults.explained(target):
+                target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 draft.touch(mode=0o600)
                 with contextlib.closing(sqlite3.connect(draft)) as copy:
                     connection.backup(copy)
                     copy.execute("PRAGMA journal_mode = DELETE")
                 draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
+        except faults.StoreError as error:
+            raise faults.StoreError(error.cause, "Make room for the copy, or allow it, then try again.") from error
+        finally:
+            for suffix in ("", "-journal", "-wal", "-shm"):
+                with contextlib.suppress(OSError):
+                    Path(f"{draft}{suffix}").unlink()
     return target
 
 
@@ -58,9 +67,8 @@ def restore(backup: Path) -> Path | None:
     """Put a checked backup in the database's place, and return where the old one went. No daemon may be running."""
     database = paths.database()
     fresh = make(backup, database.with_name("restored.db"))
+    _keep_counters(database, fresh)
     old = _set_aside("before-restore")
-    if old:
-        _keep_counters(old, fresh)
     fresh.replace(database)
     return old
 

@@ -17,6 +17,8 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 _READERS = 3
+_PATIENCE = 10  # seconds to wait for another process's lock
+_JOURNAL_TRIES = 40
 _CALM = 30.0  # seconds without a failure before a write that succeeds ends the trouble
 _PRAGMAS = {
     "journal_mode": "wal",
@@ -49,7 +51,7 @@ class Store:
             if not path.exists():
                 path.touch(mode=0o600)
             migrations.upgrade(path)
-            db.init(str(path), timeout=10, pragmas=_PRAGMAS)
+            db.init(str(path), timeout=_PATIENCE, pragmas=_PRAGMAS)
             self._writer.submit(db.connect).result()
 
     async def write(self, work: Callable[[*Args], T], *args: *Args) -> T:
@@ -63,11 +65,18 @@ class Store:
         """Run `work` on a snapshot, beside the writer."""
         return cast(T, await self._run(self._readers, db.atomic()(work), *args))
 
-    async def shrink(self) -> None:
-        """Give free pages back to the disk, a few at a time, and empty the journal, which holds deleted text."""
+    async def shrink(self) -> bool:
+        """Give free pages back to the disk, a few at a time, and empty the journal, which holds deleted text.
+
+        False if somebody went on reading the journal.
+        """
         while await self._run(self._writer, _release_pages):
             pass
-        await self._run(self._writer, _empty_journal)
+        for _ in range(_JOURNAL_TRIES):
+            if await self._run(self._writer, _empty_journal):
+                return True
+            await asyncio.sleep(0.5)
+        return False
 
     async def _run(self, threads: ThreadPoolExecutor, work: Callable[..., Any], *args: Any) -> Any:
         try:
@@ -95,5 +104,9 @@ def _release_pages() -> bool:
     return bool(0 < db.pragma("freelist_count") < before)
 
 
-def _empty_journal() -> None:
-    db.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+def _empty_journal() -> bool:
+    db.pragma("busy_timeout", 50)  # every request waits while this does
+    try:
+        return not db.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+    finally:
+        db.pragma("busy_timeout", _PATIENCE * 1000)

@@ -31,8 +31,8 @@ def too_new(path: Path, found: int, known: int) -> StoreError:
 
 def _full(path: Path) -> StoreError:
     return StoreError(
-        f"The disk that holds {path} is full or failing, so nothing new can be stored.",
-        "Free some space; storing then resumes by itself.",
+        f"The disk that holds {path} is full or failing.",
+        "Nothing new can be stored until you free some space.",
     )
 
 

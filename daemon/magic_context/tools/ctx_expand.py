@@ -7,13 +7,16 @@ from magic_context.daemon import Client
 from magic_context.errors import UserError
 from magic_context.memory.secrets import mask
 from magic_context.sessions import originals
+from magic_context.sessions.tree import anchor_of
 from magic_context.store.tables.sessions import SessionRow
 from magic_context.tools.arguments import parse
 from magic_context.tools.base import Call, Definition, Reply, Tool
 from magic_context.transcript.message import Part
 from magic_context.transcript.ranges import parse_tags
 from magic_context.transcript.tokens import estimate
+from magic_context.upkeep import retention
 
+_LAST = 999_999_999
 Number = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 _MODES = "Give one of: tag, message, or start with end."
 
@@ -56,10 +59,17 @@ async def _session_id(call: Call, wanted: int) -> int:
         raise UserError("There is no current session here. Pass `session` from a ctx_search hit.")
     row = await call.daemon.store.read(lambda: SessionRow.get_or_none(SessionRow.id == wanted))
     if row is None or row.project != call.project.id:
-        raise UserError(
-            f"This project has no session {wanted}. It may have been deleted or pruned, with its originals."
-        )
+        fate = await call.daemon.store.read(lambda: retention.fate(id=wanted, project=call.project.id))
+        raise UserError(f"Session {wanted} was {fate}." if fate else f"This project has no session {wanted}.")
     return wanted
+
+
+async def _absent(call: Call, session: int, ordinal: int, otherwise: str) -> UserError:
+    """The summary that a session resumes from goes on naming messages that have been pruned since."""
+    own = call.session if call.session and call.session.id == session else None
+    if own and any(ordinal < first.ordinal and anchor_of(first.message) for first in own.timeline.entries[:1]):
+        return UserError(await call.daemon.store.read(retention.missing_start, own.row))
+    return UserError(otherwise)
 
 
 def _most_bytes(call: Call) -> int:
@@ -104,7 +114,8 @@ async def _item(call: Call, session: int, given: Arguments) -> Reply:
         heading = f"Tag {tag}, in message {ordinal}"
     else:
         if not (found := await store.read(originals.whole, session, given.message)):
-            raise UserError(f"There is no message {given.message}. For a §N§ tag, use tag={given.message}.")
+            hint = f"There is no message {given.message}. For a §N§ tag, use tag={given.message}."
+            raise await _absent(call, session, given.message, hint)
         ordinal, parts = given.message, _on_branch(call, session, given.message, found[1])
         heading = f"Message {ordinal} ({found[0].message.role})"
     text, media = originals.in_full(parts)
@@ -116,7 +127,7 @@ async def _item(call: Call, session: int, given: Arguments) -> Reply:
 
 
 async def _range(call: Call, session: int, given: Arguments) -> str:
-    start, end = max(given.start, 1), given.end or 2**53
+    start, end = max(given.start, 1), given.end or _LAST
     if start > end:
         raise UserError(f"start ({start}) is after end ({end}). Swap them.")
     only, own = None, call.session is not None and session == call.session.id
@@ -126,13 +137,14 @@ async def _range(call: Call, session: int, given: Arguments) -> str:
             raise UserError(f"Messages {min(only)}-{max(only)} are in the live tail: they are already in your view.")
     text = await call.daemon.store.read(originals.listing, session, start, end, only, given.verbose, _most_bytes(call))
     if not text:
-        raise UserError("There is no message in that range. start and end are message ordinals, not §N§ tags.")
+        hint = "There is no message in that range. start and end are message ordinals, not §N§ tags."
+        raise await _absent(call, session, start, hint)
     return text if own else mask(text)
 
 
 async def run(call: Call) -> str | Reply:
     given = parse(call.arguments, Arguments)
-    given.tag = None if given.tag == "0" else given.tag
+    given.tag = None if given.tag in ("0", "null") else given.tag
     if sum(map(bool, (given.tag, given.message, given.start or given.end))) != 1:
         raise UserError(f"{_MODES} Tags and message ordinals are different numbers.")
     session = await _session_id(call, given.session)

@@ -4,20 +4,21 @@ import asyncio
 import contextlib
 import logging
 import shutil
+from datetime import date
 
 from magic_context import paths
 from magic_context.daemon import Daemon, Service
 from magic_context.errors import UserError
-from magic_context.sessions.registry import Sessions
-from magic_context.store import inspection
+from magic_context.store import backups, inspection
 from magic_context.store.database import db
-from magic_context.store.tables.sessions import SessionRow
+from magic_context.store.tables.sessions import PrunedRow, SessionRow
 from magic_context.transcript.message import Json
 from magic_context.upkeep import forget
 
 DAY = 86_400
 _EVERY = 600.0  # seconds
 _LEFTOVER_DAYS = 30
+_UNKNOWN = "deleted, or stored in another database"
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +31,24 @@ def _by_age() -> list[SessionRow]:
     return list(SessionRow.select().order_by(SessionRow.updated))
 
 
+def fate(**session: object) -> str:
+    """When and why the session with these columns was pruned, as the end of a sentence. Empty if it was not."""
+    row = PrunedRow.filter(**session).order_by(PrunedRow.id.desc()).first()
+    return f"pruned on {date.fromtimestamp(row.time)}, under the setting {row.setting}" if row else ""
+
+
+def missing_start(row: SessionRow) -> str:
+    """For a session that its host has resumed from a summary of ours, whose originals we no longer have."""
+    return (
+        f"The originals behind this session's opening summary were {fate(host=row.host, key=row.key) or _UNKNOWN}. "
+        "`magic-context import` brings them back from the host's own file."
+    )
+
+
 def _delete_leftovers(sessions: set[str], before: float) -> None:
     """The backups that we made unasked, and work folders whose session is gone."""
-    ours = (path for path in paths.backups().glob("*.db*") if "-before-" in path.name)
     orphans = (path for path in paths.work_dir(0).parent.glob("*") if path.name not in sessions)
-    for path in (*ours, *orphans):
+    for path in (*backups.unasked(), *orphans):
         with contextlib.suppress(OSError):
             if path.stat().st_ctime < before:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -79,8 +93,9 @@ class Retention(Service):
     async def _prune(self, row: SessionRow, reason: str) -> None:
         unused = SessionRow.select().where(SessionRow.id == row.id, SessionRow.updated == row.updated)
         if await self.daemon.store.read(unused.exists):  # else it was resumed meanwhile
-            await self.daemon.get(Sessions).delete(row.id)
-            await self.daemon.store.write(forget.unlink_session, row.id)
+            await forget.delete_session(self.daemon, row.id)
+            mark = {"id": row.id, "host": row.host, "key": row.key, "project": row.project, "setting": reason}
+            await self.daemon.store.write(PrunedRow.replace(**mark, time=self.daemon.clock()).execute)
             log.info("pruned session=%d reason=%s", row.id, reason)
 
     async def status(self) -> Json:

@@ -110,6 +110,21 @@ async def test_restore_goes_back_and_reuses_no_id(project, tmp_path):
     assert sql("SELECT count(*) FROM memory", backups.existing()[0]) == [(2,)]
 
 
+async def test_a_backup_makes_its_folder_or_says_why_not(project, tmp_path):
+    await save(project, "Precious.")
+    assert run("backup", f"{tmp_path}/safe/").exit_code == 0
+    (copy,) = (tmp_path / "safe").iterdir()
+    refusal = run("backup", copy / "below a file.db").output
+    assert "Cannot write" in refusal and "MAGIC_CONTEXT_HOME" not in refusal
+
+
+async def test_what_is_stored_can_be_read_after_a_restart_on_a_full_disk(project):
+    await save(project, "Precious.")
+    async with app.running() as daemon:
+        daemon.store._writer.submit(db.execute_sql, "PRAGMA query_only = 1").result()
+        assert (await Caller(daemon).call("memory.list", directory=str(project)))["total"] == 1
+
+
 async def test_a_bad_backup_replaces_nothing(project, tmp_path):
     await save(project, "Precious.")
     sql("CREATE TABLE other (a)", tmp_path / "other.db")

@@ -8,8 +8,8 @@ from magic_context.errors import UserError
 
 
 @click.command()
-@click.argument("target", type=click.Path(path_type=Path), required=False)
-def command(target: Path | None) -> None:
+@click.argument("target", type=click.Path(), required=False)
+def command(target: str | None) -> None:
     """Copy all sessions and memories into one file.
 
     Hosts go on working meanwhile. TARGET is a new file or a folder; without it, the copy goes into the data folder.
@@ -18,10 +18,11 @@ def command(target: Path | None) -> None:
 
     if not paths.database().exists():
         raise UserError(f"There is nothing to back up yet: {paths.database()} does not exist.")
-    if not target or target.is_dir():
-        target = backups.name_for(paths.NAME, target)
-    elif target.exists():
-        raise UserError(f"{target} exists already. Choose another name, or delete it first.")
+    file = Path(target) if target else paths.backups()
+    if not target or target.endswith("/") or file.is_dir():
+        file = backups.name_for(paths.NAME, file)
+    elif file.exists():
+        raise UserError(f"{file} exists already. Choose another name, or delete it first.")
     inspection.verify(paths.database())
-    backups.make(paths.database(), target)
-    screen.say(f"Backed up {screen.size(target.stat().st_size)} to {target}", mark="ok")
+    backups.make(paths.database(), file)
+    screen.say(f"Backed up {screen.size(file.stat().st_size)} to {file}", mark="ok")

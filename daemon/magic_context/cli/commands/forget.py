@@ -21,12 +21,14 @@ def command(session: str | None, project: str | None, keep_memories: bool, yes: 
     if bool(session) == bool(project) or (project and keep_memories):
         raise click.UsageError("Give either --session ID, with --keep-memories if you like, or --project DIR.")
     if project and not project.startswith(("git:", "dir:")):
-        project = str(Path(project).absolute())
+        project = str(Path(project).expanduser().absolute())
     params = {"session": session or "", "project": project or "", "keep_memories": keep_memories}
     if not yes:
-        screen.say(f"This deletes {_listed(call('forget', params | {'dry_run': True}))}.")
+        doomed = call("forget", params | {"dry_run": True})
+        screen.say((screen.tilde(doomed["name"]), "bold"))
+        screen.say(f"This deletes {_listed(doomed['counts'])}.")
         screen.insist("It cannot be undone. Go ahead?", yes)
-    screen.say(f"Deleted {_listed(call('forget', params))}.", mark="ok")
+    screen.say(f"Deleted {_listed(call('forget', params)['counts'])}.", mark="ok")
     if copies := backups.existing():
         where = f"{screen.plural(len(copies), 'backup')} in {screen.tilde(copies[0].parent)}"
         screen.say(f"It may still be in {where}.", mark="warning")

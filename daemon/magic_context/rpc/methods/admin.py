@@ -1,5 +1,7 @@
 """Looking after the daemon."""
 
+import asyncio
+
 import msgspec
 
 from magic_context import status
@@ -23,8 +25,8 @@ class Forget(msgspec.Struct):
 
 
 @method("forget")
-async def forget_it(daemon: Daemon, client: Client, params: Forget) -> dict[str, int]:
-    """Delete a session, with the memories and notes saved in it, or a whole project. Answers the counts by kind."""
+async def forget_it(daemon: Daemon, client: Client, params: Forget) -> Json:
+    """Delete a session, with the memories and notes saved in it, or a project. Answers its `name` and `counts`."""
     if bool(params.session) == bool(params.project):
         raise UserError("Give either `session` or `project`.")
     if params.project:
@@ -33,8 +35,9 @@ async def forget_it(daemon: Daemon, client: Client, params: Forget) -> dict[str,
         doomed = await daemon.store.read(forget.of_session, str(params.session), params.keep_memories)
     counts = await daemon.store.read(doomed.counts)
     if not params.dry_run:
-        await forget.delete(daemon, doomed)
-    return counts
+        # Stopped half way, it would leave text behind and no session to name in a second try.
+        await asyncio.shield(daemon.spawn(forget.delete(daemon, doomed), "forgetting"))
+    return {"name": doomed.name, "counts": counts}
 
 
 @method("status")

@@ -1,5 +1,7 @@
 """The request path, as hosts call it. docs/protocol.md describes the fields."""
 
+import asyncio
+
 from msgspec import Struct
 
 from magic_context import adapter
@@ -7,15 +9,16 @@ from magic_context.adapter import Codec
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.rpc.table import method
-from magic_context.sessions import checkpoint, feedback, request, workdir
+from magic_context.sessions import checkpoint, feedback, records, request, workdir
 from magic_context.sessions.commands import COMMANDS, Invocation
 from magic_context.sessions.peek import peek
 from magic_context.sessions.records import Changes
 from magic_context.sessions.registry import Address, Sessions
 from magic_context.sessions.session import Session
 from magic_context.sessions.status import status_line
-from magic_context.sessions.tree import Node
+from magic_context.sessions.tree import Node, anchor_of
 from magic_context.transcript.message import Json, Model, Usage
+from magic_context.upkeep import forget, retention
 
 RESYNC: Json = {"resync": True}
 
@@ -72,6 +75,8 @@ async def _follow(session: Session, client: Client, params: Listed) -> list[Node
         return None
     session.client = client
     made = await session.follow(_codec(client), params.keep, params.messages)
+    if client.peer and made and not made[0].parent and anchor_of(made[0].entry.message):
+        client.peer.notify("notice", {"text": await session.daemon.store.read(retention.missing_start, session.row)})
     if client.switches.context_tool:
         workdir.log_results(session.id, session.timeline, made)
     return made
@@ -140,10 +145,10 @@ async def status(daemon: Daemon, client: Client, params: Named) -> Json:
 @method("session.delete")
 async def delete(daemon: Daemon, client: Client, params: Named) -> Json:
     """Delete our copy of a session."""
-    sessions = daemon.get(Sessions)
-    async with sessions.use(Address(client.host, params.session)) as session:
-        pass
-    return {"deleted": bool(session and await sessions.delete(session.id))}
+    row = await daemon.store.read(records.find, client.host, params.session)
+    if row:
+        await asyncio.shield(daemon.spawn(forget.delete_session(daemon, row.id), "deleting a session"))
+    return {"deleted": bool(row)}
 
 
 @method("command.run")

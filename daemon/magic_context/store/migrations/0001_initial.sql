@@ -196,6 +196,15 @@ CREATE TABLE "project" (
     "root" TEXT NOT NULL
 );
 
+CREATE TABLE "pruned" (
+    "id" INTEGER NOT NULL PRIMARY KEY,
+    "host" TEXT NOT NULL,
+    "key" TEXT NOT NULL,
+    "project" TEXT NOT NULL,
+    "setting" TEXT NOT NULL,
+    "time" REAL NOT NULL
+);
+
 CREATE TABLE "request" (
     "id" INTEGER NOT NULL PRIMARY KEY,
     "session_id" INTEGER NOT NULL,
@@ -346,11 +355,6 @@ CREATE VIRTUAL TABLE passage_terms USING fts5(terms, tokenize="ascii tokenchars 
 CREATE TRIGGER passage_deleted AFTER DELETE ON passage BEGIN
         DELETE FROM passage_terms WHERE rowid = old.id;
         UPDATE shelf SET passages = passages - 1, length = length - old.length WHERE id = old.id >> 40;
-    END;
-
-CREATE TRIGGER shelf_adopted AFTER UPDATE OF project ON session
-    WHEN old.project LIKE 'dir:%' AND NOT EXISTS (SELECT 1 FROM session WHERE project = old.project) BEGIN
-        UPDATE shelf SET project = new.project WHERE project = old.project;
     END;
 
 CREATE TRIGGER passage_inherited BEFORE DELETE ON message BEGIN

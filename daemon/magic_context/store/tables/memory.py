@@ -78,7 +78,7 @@ class PrimerRow(Table):
 
 
 class VersionRow(Table):
-    """A memory, note or primer as one change left it. Rows are only ever added, so an index can follow `id`."""
+    """A memory, note or primer as one change left it."""
 
     id = AutoField()
     kind = TextField()  # memory, note or primer

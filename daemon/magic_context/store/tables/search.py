@@ -97,11 +97,6 @@ SQL = (
         DELETE FROM passage_terms WHERE rowid = old.id;
         UPDATE shelf SET passages = passages - 1, length = length - old.length WHERE id = old.id >> {SHELF_BITS};
     END""",
-    # A folder's first commit gives its sessions a new project. The shelf follows the last of them.
-    """CREATE TRIGGER IF NOT EXISTS shelf_adopted AFTER UPDATE OF project ON session
-    WHEN old.project LIKE 'dir:%' AND NOT EXISTS (SELECT 1 FROM session WHERE project = old.project) BEGIN
-        UPDATE shelf SET project = new.project WHERE project = old.project;
-    END""",
     # A fork's copy of a message is not indexed, so it takes over the passages of an original that is deleted.
     f"""CREATE TRIGGER IF NOT EXISTS passage_inherited BEFORE DELETE ON message BEGIN
         UPDATE OR IGNORE passage SET message_id = heir.id, session = heir.session_id, ordinal = heir.ordinal

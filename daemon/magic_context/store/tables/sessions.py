@@ -36,6 +36,20 @@ class SessionRow(Table):
         indexes = ((("host", "key"), True),)
 
 
+class PrunedRow(Table):
+    """A session that retention deleted. It holds none of its content."""
+
+    id = IntegerField(primary_key=True)  # the SessionRow's
+    host = TextField()
+    key = TextField()
+    project = TextField()
+    setting = TextField()  # the one that it was over
+    time = FloatField()
+
+    class Meta:
+        table_name = "pruned"
+
+
 class MessageRow(Table):
     id = AutoIncrementField()  # never reused, so an index can follow it
     session = ForeignKeyField(SessionRow, on_delete="CASCADE", index=False)

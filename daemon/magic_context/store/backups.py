@@ -44,7 +44,8 @@ def make(source: Path, target: Path) -> Path:
                     copy.execute("PRAGMA journal_mode = DELETE")
                 draft.replace(target)
         except faults.StoreError as error:
-            raise faults.StoreError(error.cause, "Make room for the copy, or allow it, then try again.") from error
+            remedy = "Make room for a copy of the database there, or allow it, then try again."
+            raise faults.StoreError(error.cause, remedy) from error
         finally:
             for suffix in ("", "-journal", "-wal", "-shm"):
                 with contextlib.suppress(OSError):

@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import re
 
 import pytest
@@ -78,11 +79,10 @@ async def test_forgetting_ends_while_others_work_and_although_its_caller_leaves(
     while "zqxjkv" in await keys(daemon):
         pass
     caller.cancel()
-    for number in range(300):
-        await converse(host, f"busy{number}", "wombat")
-        if not on_disk("qxjkv"):
-            break
-    assert not on_disk("qxjkv")
+    names = (f"busy{number}" for number in itertools.count())
+    while on_disk("qxjkv"):
+        await converse(host, next(names), "wombat")
+    assert "kept7x7" in await host.tool("ctx_search", query="kept7x7")
 
 
 async def test_forget_says_when_a_reader_keeps_the_text_in_the_journal(connect, monkeypatch):

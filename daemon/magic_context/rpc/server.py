@@ -54,6 +54,7 @@ def _only_daemon() -> Iterator[None]:
         raise UserError("The daemon is already running. `magic-context stop` ends it.")
     with launch.holding(launch.lock_file(), launch.PATIENCE / 2):  # the last daemon may still be finishing its work
         with contextlib.suppress(OSError):  # a full disk must not keep us from serving what is stored
+            launch.build_file().unlink(missing_ok=True)  # if an old one stayed, each client would replace us
             launch.build_file().write_text(launch.build())
         yield
 

@@ -1,6 +1,7 @@
 """Looks at the stored data from outside the daemon, and changes none of it."""
 
 import contextlib
+import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,10 +12,10 @@ from magic_context.store import faults, migrations
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[sqlite3.Connection]:
-    with (
-        faults.explained(path),
-        contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=30, uri=True)) as connection,
-    ):
+    # To read, SQLite makes a journal beside the file. Where it cannot, nobody is writing either.
+    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    address = f"{path.absolute().as_uri()}?{'mode=ro&immutable=1' if frozen else 'mode=rw'}"
+    with faults.explained(path), contextlib.closing(sqlite3.connect(address, timeout=30, uri=True)) as connection:
         yield connection
 
 

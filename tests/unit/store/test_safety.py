@@ -1,4 +1,5 @@
 import contextlib
+import os
 import re
 import sqlite3
 
@@ -116,6 +117,15 @@ async def test_a_backup_makes_its_folder_or_says_why_not(project, tmp_path):
     (copy,) = (tmp_path / "safe").iterdir()
     refusal = run("backup", copy / "below a file.db").output
     assert "Cannot write" in refusal and "MAGIC_CONTEXT_HOME" not in refusal
+
+
+@pytest.mark.skipif(os.getuid() == 0, reason="no folder is read-only to root")
+async def test_a_backup_can_be_taken_out_of_a_read_only_folder(project, tmp_path):
+    await save(project, "Precious.")
+    paths.data_dir().chmod(0o500)
+    result = run("backup", tmp_path / "copy.db")
+    paths.data_dir().chmod(0o700)
+    assert result.exit_code == 0 and sql("SELECT content FROM memory", tmp_path / "copy.db") == [("Precious.",)]
 
 
 async def test_what_is_stored_can_be_read_after_a_restart_on_a_full_disk(project):

@@ -10,6 +10,7 @@ from magic_context import wiring
 from magic_context.adapter import Change, Finding
 from magic_context.config import jsonc
 from magic_context.errors import UserError
+from magic_context.transcript.message import Json
 from magic_context_adapters import shim
 from magic_context_adapters.pi import folders
 
@@ -54,18 +55,19 @@ class PiInstaller:
         folder = self._extension().parent
         loose = sorted(path.name for path in folder.glob("*") if path != self._extension())
         found = wiring.conflicts(self.title, loose, folder)
-        for path, keys in self._plugin_lists():
+        for path in self._plugin_lists():
             with contextlib.suppress(UserError, AttributeError, TypeError):  # the host will complain of its own file
-                document = jsonc.load(path)
-                entries = [entry for key in keys for entry in document.get(key) or ()]
-                names = [str(entry.get("source") if isinstance(entry, dict) else entry) for entry in entries]
-                found += wiring.conflicts(self.title, [name for name in names if not name.startswith(("!", "-"))], path)
+                found += wiring.conflicts(self.title, self._plugins(path), path)
         return found
 
-    def _plugin_lists(self) -> list[tuple[Path, tuple[str, ...]]]:
-        return [
-            (folder / "settings.json", ("packages", "extensions")) for folder in (self._agent(), Path.cwd() / ".pi")
-        ]
+    def _plugin_lists(self) -> list[Path]:
+        return [folder / "settings.json" for folder in (self._agent(), Path.cwd() / ".pi")]
+
+    def _plugins(self, path: Path) -> list[str]:
+        document = jsonc.load(path)
+        entries = [entry for key in ("packages", "extensions") for entry in document.get(key) or ()]
+        names = [str(entry.get("source") if isinstance(entry, dict) else entry) for entry in entries]
+        return [name for name in names if not name.startswith(("!", "-"))]
 
 
 class OmpInstaller(PiInstaller):
@@ -120,6 +122,31 @@ class OmpInstaller(PiInstaller):
     def _undo(self) -> dict[str, bool | None]:
         return dict(jsonc.load(self._receipt())) if self._receipt().exists() else {}
 
-    def _plugin_lists(self) -> list[tuple[Path, tuple[str, ...]]]:
-        roots = (folders.omp_root(), folders.omp_data())
-        return [(root / "plugins" / "package.json", ("dependencies",)) for root in roots]
+    def _plugin_lists(self) -> list[Path]:
+        roots = dict.fromkeys((folders.omp_root(), folders.omp_data(), Path.cwd() / ".omp"))
+        return [self._config(), *(root / "plugins" for root in roots)]
+
+    def _plugins(self, path: Path) -> list[str]:
+        if path == self._config():
+            return list(map(str, self._settings().get("extensions") or ()))
+        # The lock file alone knows of linked plugins, and of those that are switched off.
+        listed, states = (
+            jsonc.parse(wiring.existing(path / name) or "").get(key) or {}
+            for name, key in (("package.json", "dependencies"), ("omp-plugins.lock.json", "plugins"))
+        )
+        linked = [name for name in states if name not in listed and (path / "node_modules" / name).exists()]
+        return [name for name in (*listed, *linked) if states.get(name, {}).get("enabled", True)]
+
+    def _settings(self) -> Json:
+        from magic_context_adapters.pi import yaml_edit
+
+        return yaml_edit.parse(wiring.existing(self._config()) or "", self._config())
+
+    def check(self, command: Sequence[str]) -> list[Finding]:
+        from magic_context_adapters.pi import yaml_edit
+
+        findings = super().check(command)
+        if yaml_edit.value_of(self._settings(), "compaction", "enabled") is False:
+            text = "OMP's own compaction is off, so OMP does not retry a request that overflowed."
+            findings.append(Finding("warning", text, f"Remove compaction.enabled from {self._config()}."))
+        return findings

@@ -28,7 +28,8 @@ class PiReader:
         self._codec = codec
 
     def find(self) -> Iterable[Path]:
-        return [path for path in sorted(self._folder().rglob("*.jsonl")) if not self._belongs_to_other(path)]
+        found = sorted(self._folder().rglob("*.jsonl"))
+        return [path for path in found if path.is_file() and not self._belongs_to_other(path)]
 
     def recognises(self, path: Path) -> bool:
         return _host_of(path) == "pi"

@@ -12,9 +12,19 @@ _MAX_DIFF_LINES = 14
 
 
 def named(hosts: Sequence[str]) -> list[Adapter]:
-    """The adapters that --host names. It may be repeated, or hold a list."""
+    """The adapters that --host names. It may be repeated, hold a list, or give a title: claude, claude-code."""
+    titles = {
+        spelling: host.name
+        for host in adapter.installed()
+        for words in [host.title.lower().split()]
+        for spelling in (words[0], "-".join(words), " ".join(words))
+    } | {name: name for name in adapter.names()}
     names = (name.strip().lower() for each in hosts for name in each.split(","))
-    return [adapter.load(name) for name in dict.fromkeys(names)]
+    return [adapter.load(name) for name in dict.fromkeys(titles.get(name, name) for name in names)]
+
+
+def complete_host(context: object, parameter: object, start: str) -> list[str]:
+    return [name for name in adapter.names() if name.startswith(start)]
 
 
 def gather(
@@ -45,13 +55,21 @@ def show(change: Change) -> None:
         screen.say((f"and {len(lines) - _MAX_DIFF_LINES} more lines", "dim"), indent=9)
 
 
-def apply(changes: Iterable[Change]) -> None:
+def carry_out(
+    hosts: Iterable[Adapter], ask: Callable[[Adapter], list[Change]]
+) -> tuple[dict[str, list[Change]], list[str]]:
+    """Like `gather`, and makes the changes. It asks anew: a host may have saved its files while the user read."""
+    return gather(hosts, lambda host: apply(ask(host)))
+
+
+def apply(changes: list[Change]) -> list[Change]:
     for change in changes:
         # A dotfile manager's link is emptied, not cut, when only our lines were in its target.
         if change.text is not None or (change.path.is_symlink() and "magic-context" not in change.path.name):
-            textfile.write_text(change.path, change.text or "")
+            textfile.write_text(change.path, change.text or "", mode=0o600)  # keys end up in config files
             continue
         try:
             change.path.unlink(missing_ok=True)
         except OSError as error:
             raise UserError(f"Cannot delete {change.path}: {error.strerror}. Delete it by hand.") from error
+    return changes

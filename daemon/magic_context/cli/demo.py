@@ -14,11 +14,13 @@ from magic_context import adapter
 from magic_context.adapter import Adapter
 from magic_context.cli import screen
 from magic_context.errors import UserError
+from magic_context.rpc import client
 from magic_context.rpc.connection import Connection
 from magic_context.transcript import edits, tokens
 from magic_context.transcript.message import Json, Part
 
-_MODEL = {"provider": "sample", "id": "sample", "api": "anthropic-messages", "window": 32_000, "max_output": 4_000}
+# In a smaller window the historian would be asked for a summary, which a configured endpoint would bill.
+_MODEL = {"provider": "sample", "id": "sample", "api": "anthropic-messages", "window": 48_000, "max_output": 4_000}
 _BAR = 32
 
 
@@ -36,11 +38,16 @@ def show() -> None:
     host = next((each for each in adapter.installed() if each.sample), None)
     if not host:
         return
-    screen.heading("A sample session (synthetic; no model is called)")
     try:
+        # Forgetting the sample rewrites the whole search index. Asking also makes an older daemon give way.
+        if client.call("status").get("sessions", {}).get("count"):
+            return
+        screen.heading("A sample session (synthetic; no model is called)")
         outcome = asyncio.run(_run(host))
     except UserError as error:
-        screen.finding("error", f"It did not run: {error}", "`magic-context doctor` looks for the cause.")
+        screen.finding(
+            "error", f"The sample session did not run: {error}", "`magic-context doctor` looks for the cause."
+        )
         return
     if not outcome:
         screen.finding("note", "Skipped: your settings switch compaction off here.")

@@ -4,6 +4,7 @@ import importlib
 import io
 import pkgutil
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -58,6 +59,18 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except UserError as error:
             raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly on this one
+        except OSError as error:
+            raise click.ClickException(_in_words(error)) from error
+
+
+def _in_words(error: OSError) -> str:
+    try:
+        Path.cwd()
+    except FileNotFoundError:
+        return "The current folder has been deleted. Change to another one."
+    return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

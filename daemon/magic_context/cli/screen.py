@@ -63,7 +63,8 @@ def prose(text: str) -> list[Span]:
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+    """As UTF-8 whatever the locale, since a program reads it."""
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace"))
 
 
 def interactive() -> bool:

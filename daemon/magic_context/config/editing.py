@@ -53,7 +53,9 @@ def edited(text: str, changes: dict[str, Any]) -> str:
         if not isinstance(document, dict):
             raise UserError(f"{path}:1:1: the file must hold one object, in braces.")
         places = [place for found, place, _ in keys.flatten(document) if found == name]
-        if not keys.find(name) and not (value is None and places):
+        if key := keys.find(name):
+            value = layer.proper(key, value)
+        elif value is not None or not places:
             raise UserError(layer.unknown(name))
         if value == MASK:
             continue

@@ -1,5 +1,6 @@
 """Reads one config file. A mistake costs only the key that it is in, and is reported with its line."""
 
+import contextlib
 import os
 import re
 from collections.abc import Mapping
@@ -86,6 +87,14 @@ def unknown(name: Name) -> str:
     guess = keys.suggest(name)
     advice = f"Did you mean {guess}?" if guess else "`magic-context config show` lists the keys."
     return f"{'.'.join(name)} is not a setting. {advice}"
+
+
+def proper(key: keys.Key, value: Any) -> Any:
+    """A typed text as the schema wants it written: "True" as true, one folder as a list of one."""
+    with contextlib.suppress(UserError):
+        if isinstance(value, str) and not _REFERENCE.search(value):
+            return _checked(key, value)
+    return value
 
 
 def _under(values: Mapping[Name, Any], section: Name) -> dict[Name, Any]:

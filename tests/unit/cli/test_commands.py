@@ -6,8 +6,9 @@ import pytest
 from click.shell_completion import ShellComplete
 
 from magic_context import logs, paths
-from magic_context.cli import demo
+from magic_context.cli import demo, screen
 from magic_context.cli.main import cli
+from magic_context.config import jsonc
 from magic_context.store import inspection
 from tests.rig.sandbox import write
 
@@ -132,4 +133,56 @@ def test_every_command_has_help_and_completes():
     assert all(cli.get_command(context, name).help for name in cli.list_commands(context))
     complete = ShellComplete(cli, {}, "magic-context", "").get_completions
     assert [item.value for item in complete([], "imp")] == ["import"]
+    assert [item.value for item in complete(["setup", "--host"], "p")] == ["pi"]
+    assert [item.value for item in complete(["dream"], "pro")] == ["promote-primers"]
     assert [item.value for item in complete(["config", "set"], "memory.en")] == ["memory.enabled"]
+
+
+async def test_the_sample_asks_no_model_and_is_not_repeated_over_real_sessions(run, connect, caplog):
+    assert "lines exactly" in await run("setup") and "summary" not in caplog.text
+    host = await connect(host="pi")
+    await host.call("session.record", session="abc", keep=0, messages=[{"role": "user", "content": "hello"}])
+    assert "sample" not in await run("setup")
+
+
+async def test_what_a_host_saves_while_setup_asks_is_kept(run, home, monkeypatch, no_demo):
+    config = write(home / ".omp/agent/config.yml", "theme: dark\n")
+    monkeypatch.setattr(screen, "agreed", lambda *_, **__: write(config, config.read_text().replace("dark", "light")))
+    await run("setup")
+    assert config.read_text().startswith("theme: light\ncompaction:")
+
+
+async def test_a_file_that_cannot_be_written_holds_up_no_other_host(run, home, no_demo):
+    write(home / ".omp/agent/extensions", "a file where the folder belongs")
+    output = await run("setup", "--host", "omp,pi", "--yes", status=1)
+    assert "OMP: Cannot write" in output and "Restart Pi" in output and "Restart OMP" not in output
+
+
+async def test_a_host_answers_to_its_title(run):
+    assert ".claude.json" in await run("setup", "--host", "claude", "--dry-run")
+
+
+async def test_omps_plugins_count_as_omp_loads_them(run, home):
+    plugins, original = home / ".omp/plugins", "@cortexkit/pi-magic-context"
+    write(plugins / "package.json", {"dependencies": {original: "1"}})
+    states = {original: {"enabled": False}, "linked-dcp": {"enabled": True}, "removed-dcp": {"enabled": True}}
+    write(plugins / "omp-plugins.lock.json", {"plugins": states})
+    (plugins / "node_modules/linked-dcp").mkdir(parents=True)
+    write(home / ".omp/agent/config.yml", "extensions: [~/src/pi-lcm]\ncompaction: {enabled: false}\n")
+    output = await run("doctor")
+    assert "linked-dcp" in output and "pi-lcm" in output and "does not retry" in output
+    assert original not in output and "removed-dcp" not in output
+
+
+async def test_what_is_set_fits_the_schema_and_stays_private(run, no_demo):
+    await run("setup")
+    for key, value in (("memory.enabled", "False"), ("exclude_projects", "~/a"), ("embedding.api_key", "-x1")):
+        await run("config", "set", key, value)
+    saved = jsonc.load(paths.config_file())
+    assert (saved["memory"]["enabled"], saved["exclude_projects"]) == (False, ["~/a"])
+    assert paths.config_file().stat().st_mode & 0o077 == 0
+
+
+async def test_a_deleted_folder_is_named_as_the_cause(run, project):
+    project.rmdir()
+    assert "folder has been deleted" in await run("doctor", status=1)

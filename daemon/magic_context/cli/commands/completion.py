@@ -2,6 +2,7 @@ import click
 from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
 _SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
+_ZSH_START = "(( $+functions[compdef] )) || { autoload -Uz compinit && compinit; }"  # a plain zsh has completion off
 
 
 @click.command()
@@ -15,4 +16,7 @@ def command(context: click.Context, shell: str) -> None:
     zsh   add to ~/.zshrc:     eval "$(magic-context completion zsh)"
     fish  add to config.fish:  magic-context completion fish | source
     """
-    click.echo(_SHELLS[shell](context.find_root().command, {}, "magic-context", "_MAGIC_CONTEXT_COMPLETE").source())
+    script = _SHELLS[shell](context.find_root().command, {}, "magic-context", "_MAGIC_CONTEXT_COMPLETE").source()
+    if shell == "zsh":  # its first line must stay first, for those who save it as a file
+        script = script.replace("\n", f"\n{_ZSH_START}\n", 1)
+    click.echo(script)

@@ -84,7 +84,7 @@ def _complete_key(context: click.Context, parameter: click.Parameter, start: str
     return [name for name in names if name.startswith(start)]
 
 
-@command.command("set")
+@command.command("set", context_settings={"ignore_unknown_options": True})  # a value may start with a dash
 @click.argument("key", shell_complete=_complete_key)
 @click.argument("value")
 def set_key(key: str, value: str) -> None:

@@ -1,16 +1,23 @@
-import json
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
+from magic_context.cli import screen
+
 _NAME = "magic-context dream"
 _VERBS = ("show", "undo", "approve", "reject")
 
 
+def _complete(context: object, parameter: object, start: str) -> list[str]:
+    from magic_context.config.background import Tasks
+
+    return [word for word in (*Tasks.__struct_encode_fields__, "runs", *_VERBS) if word.startswith(start)]
+
+
 @click.command()
-@click.argument("task", required=False)
+@click.argument("task", required=False, shell_complete=_complete)
 @click.argument("run", required=False, type=int)
 @click.option("--dry-run", is_flag=True, help="List the work. Call no model and change nothing.")
 @click.option(
@@ -43,7 +50,10 @@ def command(task: str | None, run: int | None, dry_run: bool, project: Path, as_
         raise click.UsageError(f"--dry-run is for tasks. `{_NAME} show {run}` shows what that run holds.")
 
     def show(result: Any, text: str) -> None:
-        click.echo(json.dumps(result, indent=2, ensure_ascii=False) if as_json else text)
+        if as_json:
+            screen.print_json(result)
+        else:
+            click.echo(text)
 
     where = {"directory": str(project.resolve())}
     if task in _VERBS:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from magic_context.cli import screen
 from magic_context.errors import UserError
 from magic_context.rpc.client import Refused, call
 
@@ -19,10 +20,6 @@ _all = click.option("--all", "everywhere", is_flag=True, help="Every project.")
 
 def _where(project: str | None, everywhere: bool = False) -> dict[str, Any]:
     return {"directory": project or str(Path.cwd()), "all_projects": everywhere}
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 
 def _line(memory: dict[str, Any], everywhere: bool) -> str:
@@ -57,7 +54,7 @@ def list_memories(
     filters = {"status": status, "category": category, "order": "oldest", "limit": 2**31}
     memories = call("memory.list", _where(project, everywhere) | filters)["memories"]
     if as_json:
-        click.echo(_json(memories).encode(), nl=False)
+        screen.print_json(memories)
     else:
         click.echo("\n".join(_line(memory, everywhere) for memory in memories) or "No memories.")
 
@@ -80,7 +77,7 @@ def export(file: Path | None, project: str | None, everywhere: bool, form: str |
     """
     markdown = form != "json" if form else file is not None and file.suffix.lower() in _MARKDOWN
     exported = call("memory.export", _where(project, everywhere) | {"format": "markdown" if markdown else "json"})
-    text = exported if markdown else _json(exported)
+    text = exported if markdown else json.dumps(exported, indent=2, ensure_ascii=False) + "\n"
     if file is None or str(file) == "-":
         click.echo(text.encode(), nl=False)
         return

@@ -1,14 +1,15 @@
-import json
 import re
+import shutil
 import textwrap
 from pathlib import Path
 
 import click
 
+from magic_context.cli import screen
+
 _SOURCES = ("memory", "message", "git_commit", "note", "primer")
-_CONTROL = re.compile(
-    r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f]"
-)  # stored text must not drive the terminal
+# Stored text must not drive the terminal.
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 
 @click.command()
@@ -38,13 +39,14 @@ def command(
     if results["notice"]:
         click.echo(results["notice"], err=True)
     if as_json:
-        click.echo(json.dumps(results["hits"], indent=2))
+        screen.print_json(results["hits"])
         return
+    width, indent = min(shutil.get_terminal_size((110, 0)).columns, 110), " " * 6
     for hit in msgspec.convert(results["hits"], list[Hit]):
         click.secho(_CONTROL.sub("", f"{hit.score:.2f}  {render.heading(hit)}"), bold=True)
         text = " ".join(_CONTROL.sub("", hit.excerpt).split())
-        click.echo(textwrap.fill(text, 110, initial_indent=" " * 6, subsequent_indent=" " * 6, break_on_hyphens=False))
+        click.echo(textwrap.fill(text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False))
         if why:
-            click.secho(" " * 6 + "  ".join(f"{signal} {amount:+.2f}" for signal, amount in hit.why.items()), dim=True)
+            click.secho(indent + "  ".join(f"{signal} {amount:+.2f}" for signal, amount in hit.why.items()), dim=True)
     if not results["hits"]:
         click.echo(f"No matches in the project at {directory}. `magic-context import` adds past sessions.")

@@ -1,20 +1,24 @@
 import click
 
-from magic_context import paths
-from magic_context.cli import screen
+from magic_context import adapter, paths
+from magic_context.cli import changes, screen
 from magic_context.errors import UserError
 from magic_context.rpc import launch
 
 
 @click.command()
-@click.option("--host", "hosts", multiple=True, metavar="NAME", help="Only this host. Without it, all of them.")
+@click.option(
+    "--host",
+    "hosts",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=changes.complete_host,
+    help="Only this host. Without it, all of them.",
+)
 @click.option("--yes", "-y", is_flag=True, help="Make the changes without asking.")
 @click.option("--dry-run", is_flag=True, help="Only show the changes.")
 def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     """Undo what setup did, and keep your data."""
-    from magic_context import adapter
-    from magic_context.cli import changes
-
     chosen = changes.named(hosts) or adapter.installed()
     planned, errors = changes.gather(chosen, lambda host: host.installer.uninstall())
     wired = [host for host in chosen if planned.get(host.name)]
@@ -29,8 +33,10 @@ def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
         screen.say("This was a dry run: nothing was changed.")
     else:
         screen.insist("Make these changes?", yes, default=True)
-        changes.apply(change for host in wired for change in planned[host.name])
-        screen.say(f"Done. Restart {' and '.join(host.title for host in wired)}.", mark="ok")
+        made, failures = changes.carry_out(wired, lambda host: host.installer.uninstall())
+        errors += failures
+        if made:
+            screen.say(f"Done. Restart {' and '.join(host.title for host in wired if host.name in made)}.", mark="ok")
         screen.say(f"Your sessions and memories stay in {screen.tilde(paths.data_dir())}.", indent=2)
     if not hosts and not dry_run:
         launch.stop("`magic-context uninstall`")

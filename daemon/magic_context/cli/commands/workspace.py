@@ -1,9 +1,9 @@
-import json
 from pathlib import Path
 from typing import Any
 
 import click
 
+from magic_context.cli import screen
 from magic_context.rpc.client import call
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True)
@@ -32,7 +32,7 @@ def list_workspaces(as_json: bool) -> None:
     """Show each workspace, what it shares, and its projects."""
     workspaces = call("workspace.list")
     if as_json:
-        click.echo(json.dumps(workspaces, indent=2))
+        screen.print_json(workspaces)
     elif workspaces:
         _show(workspaces)
     else:

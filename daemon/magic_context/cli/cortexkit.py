@@ -1,6 +1,8 @@
 """`import --from cortexkit`: moving in from the original Magic Context."""
 
 import contextlib
+import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from magic_context.config import editing, live
 from magic_context.cortexkit import memories, settings
 from magic_context.errors import UserError
 from magic_context.rpc.client import call
+from magic_context.transcript.message import Json
 
 
 def _receipt() -> Path:
@@ -52,17 +55,38 @@ def run(given: Sequence[Path] = (), project: str | Path | None = None) -> None:
 
 
 def _copy_memories(database: Path, here: Path, fallback: Path | None) -> None:
-    found = memories.read(database, here, fallback)
-    report = call("memory.import", {"archive": {"projects": found.projects}})
-    counts, projects = report["counts"], screen.plural(len(found.projects), "project")
+    found, config = memories.read(database, here, fallback), live.Config()
+    excluded = [each["root"] for each in found.projects if each["root"][0] == "/" and config.lists(each["root"])]
+    projects = [each for each in found.projects if each["root"] not in excluded]
+    places = [{"id": each["id"], "root": each["root"]} for each in projects]
+    # A global memory is filed under a project like any other, and it does not matter which.
+    profile = (places[0] if places else {"id": f"dir:{here}", "root": str(here)}) | {"memories": found.profile}
+    counts: Counter[str] = Counter()
+    problems = []
+    for project in projects + [profile] * bool(found.profile):
+        report = call("memory.import", {"archive": {"projects": [project]}})
+        counts.update(report["counts"])
+        problems += [_named(refusal, project) for refusal in report["refused"]]
+    if found.workspaces:
+        problems += call("memory.import", {"archive": {"projects": places, "workspaces": found.workspaces}})["refused"]
     known = f"; {counts['unchanged']:,} were here already" if counts["unchanged"] else ""
-    screen.finding("ok", f"From {database}: {counts['added']:,} memories and notes in {projects}{known}.")
-    for refusal in report["refused"]:
-        screen.finding("warning", f"Left out {refusal}")
+    added = screen.plural(counts["added"], "memory, note or primer", "memories, notes and primers")
+    screen.finding("ok", f"From {database}: {added} in {screen.plural(len(projects), 'project')}{known}.")
+    for problem in problems + [f"{root}, which is in `exclude_projects`." for root in excluded]:
+        screen.finding("warning", f"Left out {problem}")
     for identity, count in found.homeless.items():
         whose = f"of the project {identity}, whose folder was not found" if identity else "of no project"
         remedy = "Run this again with `--project DIR`, naming the folder."
         screen.finding("warning", f"Left out {screen.plural(count, 'item')} {whose}.", remedy)
+
+
+def _named(refusal: str, project: Json) -> str:
+    """An item by its number in the original, where the daemon gives its place in our list."""
+    if not (place := re.match(r"(\w+)\[(\d+)\]", refusal)):
+        return refusal
+    number = project[place[1]][int(place[2])]["id"]
+    item = f"#{number} of the {place[1]} of {project['root']}" if number else "a line of your profile"
+    return item + refusal[place.end() :]
 
 
 def _copy_settings(source: Path, target: Path) -> None:
@@ -75,6 +99,6 @@ def _copy_settings(source: Path, target: Path) -> None:
     copied = f"{', '.join(merged.copied)}, now in {target}" if merged.copied else "no new setting"
     screen.finding("ok", f"From {source}: {copied}.")
     if merged.kept:
-        screen.finding("note", f"Already set differently here, and left so: {', '.join(merged.kept)}.")
+        screen.finding("note", f"Set differently already, so not copied: {', '.join(merged.kept)}.")
     if merged.unmatched:
         screen.finding("note", f"No counterpart: {', '.join(merged.unmatched)}.")

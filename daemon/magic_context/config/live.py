@@ -96,9 +96,11 @@ class Config:
                 self._load(path)
 
     def excludes(self, directory: str) -> bool:
-        """Whether to leave this folder alone: it is, or lies in, one of `exclude_projects`."""
-        if disabled():
-            return True
+        """Whether to leave this folder alone."""
+        return disabled() or self.lists(directory)
+
+    def lists(self, directory: str) -> bool:
+        """Whether the folder is, or lies in, one of `exclude_projects`."""
         patterns = [_resolved(str(Path.home() / p) if p[0] != "~" else p) for p in self.get().exclude_projects if p]
         place = _resolved(directory)
         return any(

@@ -1,28 +1,29 @@
-"""Its memories and notes, as an archive for `memory.import`."""
+"""Its memories, notes, primers, user profile and workspaces, in the shape that `memory.import` takes."""
 
 import contextlib
-import hashlib
-import itertools
+import json
 import os
 import shutil
 import sqlite3
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
+import time
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
+from magic_context.cortexkit import folders
 from magic_context.errors import UserError
 from magic_context.memory import fields
 from magic_context.transcript.message import Json
 
-_FOLDER_DEPTH, _MAX_FOLDERS = 4, 50_000
+_TABLES = {"memories", "notes", "primers", "user_memories", "session_projects", "workspaces", "workspace_members"}
 
 
 @dataclass
 class Found:
     projects: list[Json] = field(default_factory=list)
+    profile: list[Json] = field(default_factory=list)  # memories about the user, for every project
+    workspaces: list[Json] = field(default_factory=list)
     homeless: Counter[str] = field(default_factory=Counter)  # items by a project id that matches no folder
 
 
@@ -32,22 +33,27 @@ def database() -> Path:
 
 
 def read(path: Path, here: Path, fallback: Path | None) -> Found:
-    """`here` is tried first for a project that is not a git repository. `fallback` takes items that name none."""
-    tables = _tables(path)
-    project_of = {row.get("session_id"): row.get("project_path") for row in tables.get("session_projects", ())}
-    groups: dict[str, Json] = {}
-    for section, convert in (("memories", _memory), ("notes", _note)):
-        for row in tables.get(section, ()):
+    """`here` is tried first as a project's folder. `fallback` takes the items that name no project."""
+    tables, found = _tables(path), Found()
+    tables["primers"] = [row for row in tables["primers"] if row.get("answer")]
+    project_of = {row.get("session_id"): row.get("project_path") for row in tables["session_projects"]}
+    groups: dict[str, Json] = defaultdict(lambda: {"memories": [], "notes": [], "primers": []})
+    for section, convert in (("memories", _memory), ("notes", _note), ("primers", _primer)):
+        for row in tables[section]:
             identity = str(row.get("project_path") or project_of.get(row.get("session_id")) or fallback or "")
-            groups.setdefault(identity, {"memories": [], "notes": []})[section].append(convert(row))
-    found, folders = Found(), _folders({identity for identity in groups if identity.startswith("dir:")}, here)
-    for identity, items in groups.items():
-        if identity.startswith("git:"):  # the same id as ours; the folder is learnt when a host opens it
-            found.projects.append({"id": identity, "root": identity} | items)
-        elif folder := folders.get(identity) or (identity if identity.startswith("/") else None):
-            found.projects.append({"id": f"dir:{folder}", "root": folder} | items)
-        else:
-            found.homeless[identity] = len(items["memories"]) + len(items["notes"])
+            groups[identity][section].append(convert(row))
+    identities = {*groups, *(str(row.get("project_path")) for row in tables["workspace_members"])}
+    places, ids = folders.find(identities, path.parent, here), {}
+    for identity in sorted(identities):
+        items, root = groups[identity], places.get(identity, identity)
+        if identity in places or identity.startswith("git:"):  # we learn its folder when a host opens it
+            ids[identity] = identity if identity.startswith("git:") else f"dir:{root}"
+            found.projects.append({"id": ids[identity], "root": root} | items)
+        elif count := sum(map(len, items.values())):
+            found.homeless[identity] = count
+    about_user = {"id": None, "scope": "global", "category": "PROJECT_RULES"}
+    found.profile = [_memory(row) | about_user for row in tables["user_memories"]]
+    found.workspaces = [_workspace(row, tables["workspace_members"], ids) for row in tables["workspaces"]]
     return found
 
 
@@ -65,8 +71,10 @@ def _tables(path: Path) -> dict[str, list[Json]]:
                 present = {row["name"] for row in connection.execute("SELECT name FROM sqlite_master")}
                 if "memories" not in present:
                     raise sqlite3.DatabaseError("it has no table of memories")
-                wanted = present & {"memories", "notes", "session_projects"}
-                return {name: [dict(row) for row in connection.execute(f"SELECT * FROM {name}")] for name in wanted}
+                return {
+                    name: list(map(dict, connection.execute(f"SELECT * FROM {name}"))) if name in present else []
+                    for name in _TABLES
+                }
     except (sqlite3.Error, OSError) as error:
         raise UserError(
             f"Cannot read {path}: {error}. Name the original's context.db, with its hosts closed."
@@ -85,7 +93,8 @@ def _memory(row: Json) -> Json:
         category = fields.category(str(row.get("category") or ""))
     except UserError:
         category = ""  # still recalled on demand
-    live = row.get("status", "active") in ("active", "permanent")
+    expired = isinstance(expiry := row.get("expires_at"), int | float) and expiry <= time.time() * 1000
+    live = row.get("status", "active") in ("active", "permanent") and not expired
     if not isinstance(importance, int | float):
         importance = 90 if row.get("status") == "permanent" else 50
     return _common(row) | {
@@ -105,25 +114,15 @@ def _note(row: Json) -> Json:
     }
 
 
-def _folders(identities: set[str], here: Path) -> dict[str, str]:
-    """Outside git it names a project by a hash of its path, so hash the likely paths until they match."""
-    found: dict[str, Any] = {}
-    for folder in itertools.islice(itertools.chain((here, *here.parents), _below(Path.home())), _MAX_FOLDERS):
-        if len(found) == len(identities):
-            break
-        identity = "dir:" + hashlib.md5(bytes(folder), usedforsecurity=False).hexdigest()[:12]
-        if identity in identities:
-            found[identity] = str(folder)
-    return found
+def _primer(row: Json) -> Json:
+    status = "active" if row.get("status") == "active" else "archived"
+    return _common(row) | {"question": str(row.get("question") or ""), "answer": str(row["answer"]), "status": status}
 
 
-def _below(top: Path) -> Iterator[Path]:
-    level = [top]
-    for _ in range(_FOLDER_DEPTH):
-        parents, level = level, []
-        for parent in parents:
-            with contextlib.suppress(OSError), os.scandir(parent) as entries:
-                for entry in entries:
-                    if entry.is_dir(follow_symlinks=False) and not entry.name.startswith((".", "node_modules")):
-                        level.append(Path(entry.path))
-                        yield level[-1]
+def _workspace(row: Json, members: list[Json], ids: dict[str, str]) -> Json:
+    try:
+        shared = [fields.category(name) for name in json.loads(row.get("share_categories", '["CONSTRAINTS"]'))]
+    except (ValueError, TypeError, AttributeError, UserError):
+        shared = []  # as in the original, a list that cannot be read shares nothing
+    mine = (member.get("project_path") for member in members if member.get("workspace_id") == row.get("id"))
+    return {"name": str(row.get("name")), "categories": shared, "projects": [{"id": ids[m]} for m in mine if m in ids]}

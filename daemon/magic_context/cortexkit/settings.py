@@ -45,8 +45,20 @@ def _leaves(value: Any, name: keys.Name = ()) -> Iterator[tuple[keys.Name, Any]]
 
 def _ours(name: keys.Name) -> keys.Name:
     if name[0] in ("historian", "dreamer") and len(name) > 2 and name[1] in _PER_HOST:
-        return (name[0], *name[2:])
+        name = (name[0], *name[2:])
+    if name[1:] == ("model", "model"):  # a model may be an object, with its reasoning level
+        return name[:-1]
     return name[:-1] if name[-1] == "default" and len(name) > 1 else name  # the catch-all of a per-model map
+
+
+def _profiled(document: dict[str, Any]) -> Iterator[tuple[keys.Name, keys.Name, Any]]:
+    """Each value with its name there and here. The chosen profile's come first, and hide those that they override."""
+    chosen = ("profiles", document.get("profile"))
+    leaves = dict(_leaves({word: each for word, each in document.items() if word != "$schema"}))
+    active = {name[2:]: name for name in leaves if name[:2] == chosen and name[2:]}
+    yield from ((name, _ours(short), leaves[name]) for short, name in active.items())
+    hidden = {*active, *active.values(), *[("profile",)] * bool(active)}
+    yield from ((name, _ours(name), value) for name, value in leaves.items() if name not in hidden)
 
 
 def merge(source: Path, text: str, target: Path, *, user: bool) -> Merged:
@@ -55,8 +67,10 @@ def merge(source: Path, text: str, target: Path, *, user: bool) -> Merged:
     if not isinstance(document, dict):
         raise UserError(f"{source}:1:1: the file must hold one object, in braces.")
     jsonc.parse(text, target)
-    for theirs, value in _leaves({word: each for word, each in document.items() if word != "$schema"}):
-        name, dotted = _ours(theirs), ".".join(theirs)
+    for theirs, name, value in _profiled(document):
+        dotted = ".".join(theirs)
+        if name[-1] == "fallback_models" and isinstance(value, list):
+            value = [each.get("model") if isinstance(each, dict) else each for each in value]
         if isinstance(value, str):  # a relative path started at its file
             value = re.sub(r"\{file:(?![/~])", lambda _: f"{{file:{source.parent}/", value)
         alone = layer.parse(jsonc.put("", name, value), target, user=user, last_good={})

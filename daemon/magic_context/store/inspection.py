@@ -1,7 +1,6 @@
 """Looks at the stored data from outside the daemon, and changes none of it."""
 
 import contextlib
-import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +8,26 @@ from pathlib import Path
 from magic_context import paths
 from magic_context.store import faults, migrations
 
+_NO_ROOM = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    address = path.absolute().as_uri()
+    connection = sqlite3.connect(f"{address}?mode=rw", timeout=30, uri=True)
+    try:
+        connection.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        connection.close()
+        # Even to read, SQLite makes files beside this one. Where it cannot, nobody is writing either.
+        if error.sqlite_errorcode & 0xFF not in _NO_ROOM or size_of(Path(f"{path}-wal")):
+            raise
+        return sqlite3.connect(f"{address}?mode=ro&immutable=1", uri=True)
+    return connection
+
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[sqlite3.Connection]:
-    # To read, SQLite makes a journal beside the file. Where it cannot, nobody is writing either.
-    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    address = f"{path.absolute().as_uri()}?{'mode=ro&immutable=1' if frozen else 'mode=rw'}"
-    with faults.explained(path), contextlib.closing(sqlite3.connect(address, timeout=30, uri=True)) as connection:
+    with faults.explained(path), contextlib.closing(_connect(path)) as connection:
         yield connection
 
 

@@ -1,5 +1,4 @@
 import contextlib
-import os
 import re
 import sqlite3
 
@@ -53,6 +52,7 @@ def test_a_failed_upgrade_changes_nothing(next_step):
     with pytest.raises(sqlite3.Error):
         Store(paths.database())
     assert not sql("SELECT 1 FROM sqlite_master WHERE name = 'added'")
+    assert not backups.existing()
 
 
 def newer():
@@ -119,13 +119,11 @@ async def test_a_backup_makes_its_folder_or_says_why_not(project, tmp_path):
     assert "Cannot write" in refusal and "MAGIC_CONTEXT_HOME" not in refusal
 
 
-@pytest.mark.skipif(os.getuid() == 0, reason="no folder is read-only to root")
-async def test_a_backup_can_be_taken_out_of_a_read_only_folder(project, tmp_path):
+async def test_a_backup_can_be_taken_from_where_no_journal_can_be_made(project, tmp_path):
     await save(project, "Precious.")
-    paths.data_dir().chmod(0o500)
-    result = run("backup", tmp_path / "copy.db")
-    paths.data_dir().chmod(0o700)
-    assert result.exit_code == 0 and sql("SELECT content FROM memory", tmp_path / "copy.db") == [("Precious.",)]
+    paths.database().with_suffix(".db-wal").mkdir()  # as on a full or read-only disk, and for root too
+    assert run("backup", tmp_path / "copy.db").exit_code == 0
+    assert sql("SELECT content FROM memory", tmp_path / "copy.db") == [("Precious.",)]
 
 
 async def test_what_is_stored_can_be_read_after_a_restart_on_a_full_disk(project):

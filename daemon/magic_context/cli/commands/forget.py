@@ -21,7 +21,7 @@ def command(session: str | None, project: str | None, keep_memories: bool, yes: 
     if bool(session) == bool(project) or (project and keep_memories):
         raise click.UsageError("Give either --session ID, with --keep-memories if you like, or --project DIR.")
     if project and not project.startswith(("git:", "dir:")):
-        project = str(Path(project).expanduser().absolute())
+        project = str(Path(project).absolute())
     params = {"session": session or "", "project": project or "", "keep_memories": keep_memories}
     if not yes:
         doomed = call("forget", params | {"dry_run": True})

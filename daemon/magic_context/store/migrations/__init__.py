@@ -28,7 +28,7 @@ def upgrade(path: Path) -> None:
     """Make the database, or back it up and bring it up to date. A step that fails changes nothing."""
     from magic_context.store import backups
 
-    connection = sqlite3.connect(path, timeout=30, isolation_level=None)
+    connection, copy = sqlite3.connect(path, timeout=30, isolation_level=None), None
     try:
         found, steps = version(connection, path), scripts()
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
@@ -43,6 +43,10 @@ def upgrade(path: Path) -> None:
                     connection.execute(statement)
             connection.execute(f"PRAGMA user_version = {len(steps)}")
             connection.execute("COMMIT")
+    except Exception:
+        if copy:  # hosts try again every few seconds, and each try would leave one
+            copy.unlink()
+        raise
     finally:
         connection.close()
 

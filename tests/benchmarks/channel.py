@@ -1,6 +1,5 @@
 """What the way to the daemon costs: `python -m tests.benchmarks.channel`. Medians, each beside its baseline."""
 
-import json
 import os
 import statistics
 import subprocess
@@ -9,9 +8,7 @@ import tempfile
 import time
 
 from magic_context import paths
-from magic_context.config import jsonc
 from magic_context.rpc import frames, launch
-from magic_context.rpc.client import call
 
 REQUEST = {"id": 1, "method": "config.get"}
 
@@ -39,20 +36,6 @@ def main():
     connect()
     time.sleep(3)  # let it load the vocabulary
     report("connect to a running daemon, ask", connect, "bare Python", bare_python, 21)
-    for megabytes in (2, 20):
-        params = {"ballast": [{"role": "user", "content": "word " * 200}] * (megabytes * 1000)}
-        report(
-            f"a message of {megabytes} MB",
-            lambda params=params: call("config.get", params),
-            "JSON alone",
-            lambda params=params: json.loads(json.dumps(params)),
-            5,
-        )
-    for count in (2000, 20_000):
-        text = json.dumps({f"key {number}": [number, "text"] for number in range(count)}, indent=2)
-        report(
-            f"{len(text) // 1000} kB of JSONC", lambda t=text: jsonc.parse(t), "JSON", lambda t=text: json.loads(t), 5
-        )
 
 
 if __name__ == "__main__":

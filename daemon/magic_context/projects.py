@@ -1,7 +1,6 @@
 """A project is a git repository's root commit, else a resolved path."""
 
 import asyncio
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +26,7 @@ def _git(directory: Path, *arguments: str) -> str:
 
 
 def identify(directory: str) -> Project:
-    path = Path(os.path.expanduser(directory)).resolve()
+    path = Path(directory).expanduser().resolve()
     root = Path(_git(path, "rev-parse", "--show-toplevel") or path)
     # The first-parent root stays the same when an unrelated history is merged in.
     commit = _git(root, "rev-list", "--first-parent", "--max-parents=0", "HEAD")

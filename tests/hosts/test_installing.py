@@ -43,12 +43,12 @@ def pip(what, venv):
     run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--quiet", "--no-compile", what)
 
 
-def uv(what, venv):
-    run(*UV, "venv", "--python", PYTHON, venv)
-    run(*UV, "pip", "install", "--python", venv, what)
+def uv_tool(what, folder):
+    places = {"UV_TOOL_DIR": str(folder / "tools"), "UV_TOOL_BIN_DIR": str(folder / "bin")}
+    run(*UV, "tool", "install", "--python", PYTHON, what, env=INSTALLERS_ENV | places)
 
 
-@pytest.mark.parametrize(("package", "install"), [(wheel, pip), (git_url, uv)])
+@pytest.mark.parametrize(("package", "install"), [(wheel, pip), (git_url, uv_tool)])
 def test_an_installed_copy_sets_up_and_serves_pi(tmp_path, package, install):
     source, venv = tmp_path / "source", tmp_path / "my venv é"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "tests", "node_modules", "dist"))

@@ -49,9 +49,7 @@ def edited(text: str, changes: dict[str, Any]) -> str:
     path = paths.config_file()
     known = {p.text.split(": ", 1)[-1] for p in layer.parse(text, path, user=True, last_good={}).problems}
     for dotted, value in changes.items():
-        name, document = keys.split(dotted), jsonc.parse(text, path)
-        if not isinstance(document, dict):
-            raise UserError(f"{path}:1:1: the file must hold one object, in braces.")
+        name, document = keys.split(dotted), jsonc.parse_object(text, path)
         places = [place for found, place, _ in keys.flatten(document) if found == name]
         if key := keys.find(name):
             value = layer.proper(key, value)

@@ -60,6 +60,13 @@ def parse(text: str, where: object = "the file") -> Any:
         raise UserError(f"{where}: {error}.") from None
 
 
+def parse_object(text: str, where: object) -> dict[str, Any]:
+    document = parse(text, where)
+    if not isinstance(document, dict):
+        raise UserError(f"{where}:1:1: the file must hold one object, in braces.")
+    return document
+
+
 def load(path: Path) -> Any:
     return parse(textfile.read_text(path), path)
 

@@ -46,9 +46,7 @@ def broken(path: Path, error: UserError, last_good: Mapping[Name, Any]) -> Layer
 
 def parse(text: str, path: Path, *, user: bool, last_good: Mapping[Name, Any]) -> Layer:
     try:
-        document = jsonc.parse(text, path)
-        if not isinstance(document, dict):
-            raise UserError(f"{path}:1:1: the file must hold one object, in braces.")
+        document = jsonc.parse_object(text, path)
     except UserError as error:
         return broken(path, error, last_good)
     layer = Layer(path)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from magic_context import textfile
 from magic_context.config import jsonc, keys, layer
-from magic_context.errors import UserError
 
 _PER_HOST = ("pi", "omp", "opencode")  # it sets models for each host, and we set them once
 
@@ -39,7 +39,7 @@ def _leaves(value: Any, name: keys.Name = ()) -> Iterator[tuple[keys.Name, Any]]
     if isinstance(value, dict):
         for word, each in value.items():
             yield from _leaves(each, (*name, word))
-    else:
+    elif value is not None:  # it sets nothing there, and here it would wipe a section
         yield name, value
 
 
@@ -63,10 +63,7 @@ def _profiled(document: dict[str, Any]) -> Iterator[tuple[keys.Name, keys.Name, 
 
 def merge(source: Path, text: str, target: Path, *, user: bool) -> Merged:
     """Add to `text`, the contents of our file `target`, each key that has a counterpart and is not set yet."""
-    document, merged = jsonc.load(source), Merged(text)
-    if not isinstance(document, dict):
-        raise UserError(f"{source}:1:1: the file must hold one object, in braces.")
-    jsonc.parse(text, target)
+    document, merged = jsonc.parse_object(textfile.read_text(source), source), Merged(text)
     for theirs, name, value in _profiled(document):
         dotted = ".".join(theirs)
         if name[-1] == "fallback_models" and isinstance(value, list):
@@ -74,10 +71,11 @@ def merge(source: Path, text: str, target: Path, *, user: bool) -> Merged:
         if isinstance(value, str):  # a relative path started at its file
             value = re.sub(r"\{file:(?![/~])", lambda _: f"{{file:{source.parent}/", value)
         alone = layer.parse(jsonc.put("", name, value), target, user=user, last_good={})
-        present = {found: each for found, _, each in keys.flatten(jsonc.parse(merged.text))}
+        present = {found: each for found, _, each in keys.flatten(jsonc.parse_object(merged.text, target))}
         if alone.problems:
             cause = alone.problems[0].text.partition(f"{'.'.join(name)} ")[2].rstrip(".")
-            merged.unmatched.append(f"{dotted} (here it {cause})" if keys.find(name) and cause else dotted)
+            key = keys.find(name)
+            merged.unmatched.append(f"{dotted} (here it {cause})" if key and not key.section and cause else dotted)
         elif name not in present:
             merged.text = jsonc.put(merged.text, name, value)
             merged.copied.append(".".join(name))

@@ -146,11 +146,13 @@ async def test_models_come_from_the_chosen_profile_and_from_objects(run, home):
     theirs = {
         "historian": {"pi": {"model": "a/unused", "fallback_models": [entry, "a/other"]}},
         "dreamer": {"omp": {"model": entry}},
+        "memory": None,
         "profile": "work",
         "profiles": {"work": {"historian": {"pi": {"model": "a/work"}}}},
     }
     write(home / ".config/cortexkit/magic-context.jsonc", theirs)
+    write(paths.config_file(), {"memory": {"auto_promote": False}})
     assert "No counterpart: dreamer.omp.model.thinking_level.\n" in await run("import", "--from", "cortexkit")
     mine = Config().get()
     assert (mine.historian.model, mine.historian.fallback_models) == ("a/work", ("a/base", "a/other"))
-    assert mine.dreamer.model == "a/base"
+    assert mine.dreamer.model == "a/base" and not mine.memory.auto_promote

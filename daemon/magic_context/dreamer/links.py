@@ -47,10 +47,10 @@ def reviews(kind: Kind, project: str) -> dict[int, ReviewRow]:
     return {row.item: row for row in ReviewRow.select().where(ReviewRow.project == project, ReviewRow.kind == kind)}
 
 
-def standing(kind: Kind, project: str, rows: Iterable[MemoryRow]) -> dict[int, ReviewRow]:
-    """The reviews of those memories that have not been reworded since."""
+def standing(kind: Kind, project: str, rows: Iterable[MemoryRow | PrimerRow]) -> dict[int, ReviewRow]:
+    """The reviews of those that have not been reworded since."""
     known = reviews(kind, project)
-    return {row.id: known[row.id] for row in rows if row.id in known and known[row.id].basis == row.digest}
+    return {row.id: known[row.id] for row in rows if row.id in known and known[row.id].basis == _basis(row)}
 
 
 def changed(root: str, review: ReviewRow) -> list[str]:

@@ -57,6 +57,19 @@ async def test_a_recurring_question_gets_a_primer_that_follows_its_files(host, m
     assert "renew()" in await host.tool("ctx_search", query="access tokens", sources=["primer"])
 
 
+async def test_an_answer_that_the_user_wrote_is_not_refreshed(host, model, ask, project):
+    for days_ago in (1, 2):
+        await ask(QUESTION, days_ago)
+    model.play(READ, answer("renew() in auth.py does it."))
+    await dream(host, "promote-primers")
+    await host.call("primer.edit", id=1, answer="The proxy does it, never auth.py.")
+    (project / "auth.py").write_text("def rotate(): ...\n")
+    model.play(READ, answer("rotate() in auth.py does it."))
+    await dream(host, "refresh-primers")
+    assert "The proxy does it" in await host.tool("ctx_search", query="access tokens", sources=["primer"])
+    assert len(model.calls) == 2
+
+
 async def test_requests_are_not_questions_and_a_declined_one_is_not_asked_again(host, model, ask):
     for days_ago in (1, 2):
         await ask("Can you run the whole test suite? Is it ok? 为什么测试又失败了？", days_ago)

@@ -16,8 +16,9 @@ def _projects() -> Iterable[str]:
 
 
 def _linked(project: str) -> list[tuple[PrimerRow, ReviewRow]]:
-    reviews = links.reviews("primer", project)
-    rows = PrimerRow.select().where(PrimerRow.project == project, PrimerRow.status == "active")
+    """Only those that are still in the dreamer's words. An answer that the user wrote or restored is theirs."""
+    rows = list(PrimerRow.select().where(PrimerRow.project == project, PrimerRow.status == "active"))
+    reviews = links.standing("primer", project, rows)
     return [(row, reviews[row.id]) for row in rows if row.id in reviews]
 
 

@@ -29,6 +29,18 @@ _ID = r"[0-9a-f]{40}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a commit ha
 _STAND_INS = frozenset(
     {"password", "passwd", "pass", "pwd", "pw", "secret", "token", "string", "none", "null", "required"}
 )
+# What a sentence says of a password, or a declaration of its type: a word with the ending of an adjective or an
+# abstract noun, or one of the short words that have no such ending.
+_DESCRIPTION = re.compile(
+    r"\w{2,}(?:ed|ing|[ai]ble|al|ive|less|ly|[ao]ry|[ae]nt|ous|ic|ful|ion|ity|ate|side|where)"
+    r"|(?:in|un|non)?(?:valid|correct|safe|secure|known|set|sent|shown|seen|given|hidden|kept|lost|read|clear)"
+    r"|blank|empty|null|true|false|wrong|right|weak|strong|short|long|good|fine|okay|stale|gone|done|same|fresh|simple"
+    r"|complex|easy|hard|unique|random|plain|text|(?:plain|clear)text|stolen|broken|chosen|written|forgotten|reset|here"
+    r"|there|below|above|next|first|last|back|down|ready|enough|mine|yours|theirs|ours|this|that|what|today|again|too"
+    r"|default|obsolete|bytes|bool|boolean|number|integer|object|varchar|char|buffer|field|value|input|hash|digest"
+    r"|bcrypt|scrypt|prompt|ascii|unicode|vault|keychain|keyring|todo|works|fails|passes|longer|shorter|stronger",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +69,10 @@ def _password(value: str) -> bool:
     if not _literal(value) or _CODE.fullmatch(value) or _TERM.fullmatch(value):
         return False
     return value.isascii() and " " not in value and bool(re.search(r"[\d!@#$%^&*]", value.rstrip("!")))
+
+
+def _word(value: str) -> bool:
+    return _literal(value) and not _DESCRIPTION.fullmatch(value)
 
 
 def _random(value: str) -> bool:
@@ -167,6 +183,13 @@ _RULES = (
         _PASSWORD_CUES,
         rf"(?i:{_PASSWORD}{_IS})([a-z]{{20,}}|(?:[a-z]{{3,}}-){{3,}}[a-z]{{3,}})\b",
         _literal,
+    ),
+    _Rule(  # a plain word counts only where it is all that is said; after a colon, one with a capital is a type
+        "password",
+        _PASSWORD_CUES,
+        rf"(?i:pass(?:word|phrase|code)(?:{_OWNER} is(?: now| still)? |\**:\** (?-i:(?![A-Z]))))"
+        r"`?([A-Za-z][a-z]{3,19})`?(?=[.!]?[ \t\r]*(?m:$)|[.!] )",
+        _word,
     ),
     _Rule("PIN", ("pin",), rf"(?:\bPIN|\b[Pp]in (?:code|number)){_IS}(\d{{4,8}})\b", bool),
     _Rule(

@@ -6,9 +6,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from magic_context import git
 from magic_context.config import jsonc
 from magic_context.errors import UserError
 from magic_context.transcript.message import Json
+from magic_context_adapters.ck_mc import given_settings
 
 BASE_URL = "ANTHROPIC_BASE_URL"
 MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
@@ -53,9 +55,17 @@ def _env(settings: Json) -> dict[str, str]:
     return {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {}
 
 
+def _checkout() -> Path:
+    """The repository's main checkout. Its local settings hold in every folder and worktree of the repository."""
+    try:
+        return Path(git.ask(".", "worktree", "list", "--porcelain").partition("\n")[0].removeprefix("worktree "))
+    except UserError:
+        return Path.cwd()
+
+
 def _trusted() -> bool:
     projects = _load(state_file()).get("projects") or {}
-    folders = (Path.cwd(), *Path.cwd().parents)
+    folders = (Path.cwd(), *Path.cwd().parents, _checkout())
     return any(projects.get(str(folder), {}).get("hasTrustDialogAccepted") for folder in folders)
 
 
@@ -64,22 +74,19 @@ class HostSettings:
 
     def __init__(self, arguments: Sequence[str] = ()) -> None:
         given, self.arguments = option(arguments, "--settings")
-        self.given: Json = {}
-        if given is not None:
-            self.given = jsonc.parse(given, "--settings") if given.lstrip()[:1] == "{" else jsonc.load(Path(given))
-            if not isinstance(self.given, dict):
-                raise UserError(f"{given} holds no settings. Give --settings a JSON object, or a file with one.")
+        self.given = {} if given is None else given_settings.read(given)
         chosen, _ = option(arguments, "--setting-sources")
-        files = {
-            "user": config_dir() / "settings.json",
-            "project": Path(".claude/settings.json"),
-            "local": Path(".claude/settings.local.json"),
-        }
-        names = [] if "--restricted" in arguments else [name for name in files if chosen is None or name in chosen]
+        files = [
+            ("user", config_dir() / "settings.json"),
+            ("project", Path(".claude/settings.json")),
+            *(("local", folder / ".claude/settings.local.json") for folder in (Path(), _checkout())),
+        ]
+        wanted = "" if "--restricted" in arguments else "user,project,local" if chosen is None else chosen
+        loaded = [(source, _load(path)) for source, path in files if source in wanted]
         managed = [MANAGED / "managed-settings.json", *sorted(MANAGED.glob("managed-settings.d/*.json"))]
         self._managed = [_load(path) for path in managed]
-        self._project = [_load(files[name]) for name in names if name != "user"]
-        self._layers = [*(_load(files[name]) for name in names), self.given, *self._managed]
+        self._project = [layer for source, layer in loaded if source != "user"]
+        self._layers = [*(layer for _, layer in loaded), self.given, *self._managed]
 
     @property
     def env(self) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 
 import pytest
 
@@ -39,6 +40,22 @@ def test_the_base_url_is_the_one_that_the_host_would_have_used(home, project, mo
     assert not given.detour()
 
 
+def test_a_repositorys_local_settings_hold_in_its_folders(project, monkeypatch):
+    subprocess.run(["git", "init", "-q"], check=True)
+    write(project / ".claude/settings.local.json", base("root"))
+    monkeypatch.chdir(write(project / "sub/.claude/settings.local.json", base("sub")).parents[1])
+    assert HostSettings().env[BASE_URL] == "root"
+
+
+def test_rules_in_a_given_file_still_count_from_its_folder(project):
+    others = ["Read(//etc/**)", "Read(./.env)", "Edit(~/a)", "Bash(/bin/rm *)"]
+    sandbox = {"filesystem": {"denyRead": ["./keys", "/etc", "~/.ssh"]}}
+    write(project / "c[1]/s.json", {"permissions": {"deny": ["Read(/keys/**)", *others]}, "sandbox": sandbox})
+    given, root = HostSettings(["--settings", "c[1]/s.json"]).given, project.resolve()
+    assert given["permissions"]["deny"] == [rf"Read(/{root}/c\[1\]/keys/**)", *others]
+    assert given["sandbox"]["filesystem"]["denyRead"] == [f"{root}/c[1]/keys", "/etc", "~/.ssh"]
+
+
 def test_what_routes_around_the_gateway_is_noticed(home, tmp_path):
     assert "--bg" in HostSettings(["--bg"]).detour()
     write(tmp_path / "managed/managed-settings.d/network.json", base("managed"))
@@ -67,7 +84,7 @@ def test_the_users_own_settings_are_kept_and_their_key_is_not_copied(tmp_path):
     }
 
 
-@pytest.mark.parametrize("given", ["missing.json", "{broken"])
+@pytest.mark.parametrize("given", ["missing.json", "{broken", '{"env": ["A=1"]}', '{"permissions": {"allow": "Read"}}'])
 def test_settings_that_cannot_be_read_are_named(given):
     with pytest.raises(UserError, match=r"missing\.json|--settings"):
         HostSettings(["--settings", given])

@@ -52,28 +52,26 @@ class Conversation:
                 "model": request.model | {"window": window},
                 "tools": request.tools,
                 "marks": request.spare_marks,
+                "missed": self._failing,
             }
-            params["missed"] = self._failing
             try:
                 answer = await self._sync("session.prepare", request.messages, request.fixed(), params)
                 view = msgspec.convert(answer, View)
                 body = request.render(view.patches, view.marks)
             except Exception as error:
                 self._complain(error)
-                return self._last_view(request)
+                with contextlib.suppress(UserError):  # a daemon that cannot write can still read the view
+                    return await self._current_view(request)
+                return None
             if view.refuse:
                 raise CannotFit(view.refuse)
             self._view, self._viewed, self._failing = view, request.messages, False
             return body
 
-    async def peek(self, request: Request) -> bytes | None:
+    async def peek(self, request: Request) -> bytes:
         """The same for a side request that may share the history. Nothing is recorded."""
         async with self._turn:
-            if body := self._last_view(request):
-                return body
-            params = {"session": self.key, "messages": request.messages}
-            view = msgspec.convert(await self._link.call("session.peek", params), View)
-            return request.render(view.patches, view.marks)
+            return await self._current_view(request)
 
     async def finish(self, reply: Reply) -> bool:
         """Say how a prepared request went. True when preparing it again would mend its error."""
@@ -107,10 +105,12 @@ class Conversation:
                 return answer
         raise UserError("The daemon would not take the conversation. Run `magic-context logs`.")
 
-    def _last_view(self, request: Request) -> bytes | None:
-        if self._viewed and shared(self._viewed, request.messages) == len(self._viewed):
-            return request.render(self._view.patches, self._view.marks)
-        return None
+    async def _current_view(self, request: Request) -> bytes:
+        view = self._view
+        if not self._viewed or shared(self._viewed, request.messages) < len(self._viewed):
+            params = {"session": self.key, "messages": request.messages}
+            view = msgspec.convert(await self._link.call("session.peek", params), View)
+        return request.render(view.patches, view.marks)
 
     def _complain(self, error: Exception) -> None:
         if not self._failing:

@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Self
 
-import aiohttp
 from aiohttp import web
 
 from magic_context_adapters.ck_mc import relay
@@ -19,7 +18,7 @@ from magic_context_adapters.ck_mc.conversation import CannotFit, Conversation
 from magic_context_adapters.ck_mc.link import DEADLINE, Link
 from magic_context_adapters.ck_mc.names import session_key
 from magic_context_adapters.ck_mc.routing import Route, route
-from magic_context_adapters.ck_mc.upstream import Upstream, end_to_end
+from magic_context_adapters.ck_mc.upstream import NO_ANSWER, Upstream, end_to_end
 
 MAX_BODY = 256 * 2**20  # far above the provider's limit, because the host sends all that we hide
 DIRECT = "/direct"  # below this nothing is rewritten: the upstream of a gateway that is started inside this one
@@ -99,9 +98,8 @@ class Gateway:
             return await self._forward(client, target.removeprefix(DIRECT + "/").lstrip("/"), body, turn)
         except CannotFit as error:
             return relay.refusal(400, str(error))
-        except (aiohttp.ClientError, TimeoutError) as error:
-            cause = error.strerror if isinstance(error, OSError) else None
-            return relay.refusal(502, f"no answer from {self._upstream.name}: {cause or type(error).__name__}.")
+        except NO_ANSWER as error:
+            return relay.refusal(502, self._upstream.explain(error))
 
     def _turn(self, client: web.Request, body: bytes) -> _Turn | None:
         try:

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from magic_context.errors import UserError
+from magic_context.models.attempts import hint_in_headers
 from magic_context.rpc.client import Connection, Unreachable
 from magic_context.transcript.message import Json
 from magic_context_adapters.ck_mc.anthropic.reply import Reply
 from magic_context_adapters.ck_mc.anthropic.request import side_call, side_call_headers
 from magic_context_adapters.ck_mc.names import HOST
-from magic_context_adapters.ck_mc.upstream import Headers, Upstream
+from magic_context_adapters.ck_mc.upstream import NO_ANSWER, Headers, Upstream
 
 DEADLINE = 30.0  # seconds that a request may wait for the daemon
 # A daemon that failed us is left alone for a while, so that each request does not wait for it again.
@@ -82,8 +83,13 @@ class Link:
             raise UserError(f"This host cannot call {provider}/{model}. Name an anthropic/ model, or an endpoint.")
         body = side_call(model, params["system"], params["prompt"], params["max_tokens"])
         reply = Reply()
-        async with await self._upstream.send("POST", "/v1/messages", self._key, body) as response:
-            reply.read(await response.read())
+        try:
+            async with await self._upstream.send("POST", "/v1/messages", self._key, body) as response:
+                reply.read(await response.read())
+        except NO_ANSWER as error:
+            raise UserError(f"502: {self._upstream.explain(error)}") from error
         if response.status != 200 or reply.error:
-            raise UserError(f"{self._upstream.name} answered {response.status}: {reply.error or response.reason}")
-        return {"text": reply.text, "model": f"anthropic/{model}", "usage": reply.usage}
+            wait = hint_in_headers(response.headers, time.time())
+            hint = "" if wait is None else f" (retry in {wait:.0f}s)"
+            raise UserError(f"{self._upstream.name} answered {response.status}{hint}: {reply.error or response.reason}")
+        return {"text": reply.text, "model": f"anthropic/{model}", "usage": reply.usage, "truncated": reply.truncated}

@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
+import msgspec
 from msgspec import structs
 
 from magic_context import textfile
 from magic_context.adapter import RecordedSession
 from magic_context.errors import UserError
-from magic_context.transcript.message import Json, Message, Model
-from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec, blocks
+from magic_context.transcript.message import Json, Message, Model, Part
+from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec, blocks, text_block
+from magic_context_adapters.ck_mc.anthropic.grouping import regroup
 from magic_context_adapters.ck_mc.host_settings import config_dir
 from magic_context_adapters.ck_mc.names import session_key
 
@@ -72,12 +74,22 @@ def _rows(path: Path, warnings: list[str]) -> Iterator[tuple[int, Json]]:
     """The file's rows, and those of subagents that some versions wrap in reports of progress."""
     newest: dict[str, str] = {}
     for line, row in textfile.json_lines(path, warnings):
-        yield line, row
+        yield line, _as_prompt(row)
         match row.get("data"):
             case {"type": "agent_progress", "agentId": str(agent), "message": {"uuid": str(uuid)}}:
                 place = {"uuid": uuid, "parentUuid": newest.get(agent), "isSidechain": True, "agentId": agent}
                 yield line, row | row["data"]["message"] | place
                 newest[agent] = uuid
+
+
+def _as_prompt(row: Json) -> Json:
+    """What the user types in mid-turn is kept as an attachment, like the host's reminders."""
+    match row.get("attachment"):
+        case {"type": "queued_command", "prompt": prompt, **rest} if rest.get(
+            "commandMode", "prompt"
+        ) == "prompt" and not rest.get("isMeta"):
+            return row | {"type": "user", "message": {"content": prompt}, "queued": True}
+    return row
 
 
 def _text(row: Json, key: str) -> str:
@@ -89,9 +101,10 @@ def _readable(row: Json) -> bool:
     try:
         message = row["message"]
         parts = MessagesCodec().decode({"role": row["type"], "content": message["content"]}).parts
-    except (LookupError, TypeError, AttributeError):
+        msgspec.convert(msgspec.to_builtins(parts), list[Part])  # the codec does not check what it only copies
+    except (LookupError, TypeError, AttributeError, msgspec.ValidationError):
         return False
-    return isinstance(message["content"], str | list) and all(isinstance(p.text + p.call_id, str) for p in parts)
+    return isinstance(message["content"], str | list)
 
 
 def _was_sent(row: Json) -> bool:
@@ -140,7 +153,7 @@ def _messages(rows: Sequence[Json]) -> list[Message]:
     """Joined as the host joins them for a request, so that a session which is resumed later is recognised."""
     joined: list[Json] = []
     replies: dict[str, Json] = {}
-    for row in rows:
+    for before, row in zip([{}, *rows], rows, strict=False):
         reply = _text(row["message"], "id")
         # A tool may finish while its reply is still being written.
         message = replies.get(reply) if len(joined) > 1 and replies.get(reply) is joined[-2] else None
@@ -148,12 +161,16 @@ def _messages(rows: Sequence[Json]) -> list[Message]:
             if not joined or joined[-1]["role"] != row["type"]:
                 joined.append({"role": row["type"], "content": [], "time": _time(row)})
             message = joined[-1]
-        message["content"] += blocks(row["message"]["content"])
+        content, more = message["content"], blocks(row["message"]["content"])
+        abutting = content and content[-1].get("type") == more[0].get("type") == "text"
+        if abutting and row["type"] == "user" and not before.get("queued"):
+            content[-1] = text_block(content[-1]["text"] + "\n")
+        content += more
         if reply:
             replies[reply] = message
     for message in joined:
         message["content"].sort(key=lambda block: block.get("type") != "tool_result")
-    return [structs.replace(MessagesCodec().decode(message), time=message["time"]) for message in joined]
+    return [structs.replace(MessagesCodec().decode(message), time=message["time"]) for message in regroup(joined)]
 
 
 def _time(row: Json) -> float:

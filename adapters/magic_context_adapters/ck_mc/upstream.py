@@ -10,6 +10,7 @@ from yarl import URL
 from magic_context.errors import UserError
 
 Headers = list[tuple[str, str]]
+NO_ANSWER = (aiohttp.ClientError, TimeoutError)
 
 # These describe one hop. aiohttp unpacks bodies in both directions, so that goes for the encodings too.
 _PER_HOP = frozenset(
@@ -39,6 +40,17 @@ class Upstream:
     def name(self) -> str:
         """For messages. The whole address may hold a secret."""
         return str(self._base.origin())
+
+    def explain(self, error: Exception) -> str:
+        """Not the error's own words, which may quote the whole address or the proxy's password."""
+        cause = type(error).__name__
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            cause = "its certificate is not trusted. Name its authority's PEM file in NODE_EXTRA_CA_CERTS"
+        elif isinstance(error, aiohttp.ClientHttpProxyError):
+            cause = f"the proxy answered {error.status}. Check HTTPS_PROXY"
+        elif isinstance(error, OSError) and error.strerror:
+            cause = error.strerror
+        return f"no answer from {self.name}: {cause}."
 
     async def send(self, method: str, target: str, headers: Headers, body: bytes) -> aiohttp.ClientResponse:
         path, _, query = target.partition("?")

@@ -90,4 +90,4 @@ async def bench(request, daemon, model, project):
     await bench.link.close()
     await bench.upstream.close()
     server.close()
-    paths.socket().unlink()
+    paths.socket().unlink(missing_ok=True)  # from Python 3.13, closing removes it

@@ -10,6 +10,15 @@ OURS = "mcp__magic-context__"
 INSTRUCTIONS = "<system-reminder>\nCodebase and user instructions are shown below.\nBe terse.\n</system-reminder>"
 
 
+def reminder(words):
+    return f"<system-reminder>\n{words}\n</system-reminder>"
+
+
+def queued(prompt):
+    """A prompt that was typed while the agent worked."""
+    return f"The user sent a new message while you were working:\n{prompt}\n\nThis is how Claude Code surfaces them."
+
+
 def text(words, **fields):
     return {"type": "text", "text": words, **fields}
 

@@ -7,13 +7,29 @@ import pytest
 from aiohttp import web
 
 from magic_context.errors import UserError
+from magic_context.models.attempts import hint_in_text
 from magic_context.rpc import table
 from magic_context_adapters.ck_mc.anthropic.request import Request
 from magic_context_adapters.ck_mc.gateway import Gateway
-from tests.unit.ck_mc.support import KEY, OURS, answer, assistant, event, failure, result, step, thinking, use, user
+from tests.unit.ck_mc.support import (
+    KEY,
+    OURS,
+    answer,
+    assistant,
+    event,
+    failure,
+    queued,
+    reminder,
+    result,
+    step,
+    thinking,
+    use,
+    user,
+)
 
 LOG = "a line of the log\n" * 200
 HISTORY = [user("Look."), *step("log", LOG)]
+NO_SIDE_CALLS = {"x-api-key": ""}  # or the historian's request may be taken for the agent's
 BOUND = "messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation."
 
 
@@ -62,6 +78,36 @@ async def test_only_unseen_messages_are_sent_and_the_last_reply_is_recorded(benc
     assert (heard[2][1].messages, heard[3][1].messages) == ([assistant("Done.")], [user("More.")])
     assert second["messages"][:3] == first["messages"]
     assert "ctx_reduce" in second["system"][-1]["text"]
+
+
+@pytest.mark.parametrize("added", [["[Request interrupted by user]\n", "Stop."], ["After an error."]])
+async def test_a_prompt_that_joins_the_last_results_keeps_the_view(bench, added):
+    async def interrupted(request):
+        return web.Response(body=event("ping"), content_type="text/event-stream")
+
+    bench.model.script.append(answer(dropping("drop")))
+    await bench.send(HISTORY)
+    done = result("drop", await bench.tool("ctx_reduce", "drop", drop="2"))
+    history = [*HISTORY, assistant(thinking(), dropping("drop"))]
+    bench.model.script.append(interrupted)
+    before = (await bench.send([*history, user(done)]))["messages"]
+    after = await bench.send([*history, user(done, *added)])
+    assert shown(after, "log") == "[dropped §2§]"
+    assert after["messages"][:-1] == before[:-1]
+    assert after["messages"][-1] == user(*before[-1]["content"], *added[:-1], f"§4§ {added[-1]}")
+
+
+@pytest.mark.parametrize("bench", [{"window": 20_000}], indirect=True)
+@pytest.mark.parametrize("words", [queued("Use tabs."), "Contents of /app/sub/CLAUDE.md:\n\nUse tabs."])
+async def test_instructions_inside_a_result_outlast_it_and_stay_inside(bench, words):
+    history = [user("Look."), *step("log", f"{LOG}\n\n{reminder(words)}\n\n{reminder('9 tokens left')}")]
+    for n in range(30):
+        history += step(f"c{n}", LOG * 2)
+    sent = await bench.send(history, headers=NO_SIDE_CALLS)
+    assert '"c0"' not in json.dumps(sent), "its neighbour was not folded"
+    assert shown(sent, "log").startswith("[dropped §2§]")
+    assert shown(sent, "log").endswith(f"\n\n{reminder(words)}")
+    assert json.dumps(sent).count("Use tabs.") == 1
 
 
 async def test_side_requests_see_the_view_and_advance_nothing(bench, heard):
@@ -120,7 +166,7 @@ async def test_an_overflow_is_mended_unseen(bench, in_stream):
     error = "prompt is too long: 44000 tokens > 30000 maximum"
     history = [user("Look."), *(message for n in range(12) for message in step(f"c{n}", LOG * 3))]
     bench.model.script.append(streamed if in_stream else failure(400, error))
-    await bench.send(history)
+    await bench.send(history, headers=NO_SIDE_CALLS)
     assert len(bench.model.raw[1]) < 0.8 * len(bench.model.raw[0])
 
 
@@ -151,6 +197,32 @@ async def test_a_failing_daemon_leaves_the_last_view_else_the_request_itself(ben
     assert shown(await bench.send([*history, *step("next", "more")]), "log") == "[dropped §2§]"
 
 
+async def test_a_resumed_session_gets_its_stored_view_from_a_daemon_that_cannot_plan(bench, monkeypatch):
+    history = await dropped(bench)
+    monkeypatch.delitem(table.METHODS, "session.prepare")
+    async with Gateway(bench.link, bench.upstream) as bench.gateway:
+        assert shown(await bench.send([*history, assistant("Done."), user("More.")]), "log") == "[dropped §2§]"
+
+
+async def test_reasoning_is_stripped_after_a_plan_that_was_stored_and_never_sent(bench, monkeypatch):
+    prepare = table.METHODS["session.prepare"]
+
+    async def lost(*arguments):
+        await prepare.handler(*arguments)
+        raise UserError("The answer was lost.")
+
+    bench.model.script.append(answer(dropping("drop")))
+    await bench.send(HISTORY)
+    reply = await bench.tool("ctx_reduce", "drop", drop="2")
+    history = [*HISTORY, assistant(thinking(), dropping("drop")), user(result("drop", reply))]
+    with monkeypatch.context() as patch:
+        patch.setitem(table.METHODS, "session.prepare", table.Method(lost, prepare.params))
+        assert shown(await bench.send(history), "log") == f"§2§ {LOG}"
+    sent = await bench.send([*history, *step("next", "more")])  # this reasoning is bound to the whole log
+    assert shown(sent, "log") == "[dropped §2§]"
+    assert "signed" not in json.dumps(sent)
+
+
 async def test_a_fault_of_our_own_does_not_stop_the_request(bench, monkeypatch):
     await bench.send(HISTORY)
     monkeypatch.setattr(Request, "render", None)
@@ -176,6 +248,26 @@ async def test_side_calls_use_the_api_key_and_never_a_subscription(bench):
     with pytest.raises(UserError, match="subscription"):
         await client.peer.request("model.complete", ask)
     assert len(bench.model.requests) == 3
+
+
+async def test_a_side_call_tells_of_a_cut_answer_a_wait_and_a_broken_connection(bench):
+    async def cut(request):
+        return web.json_response({"type": "message", "content": [], "stop_reason": "max_tokens"})
+
+    async def broken(request):
+        request.transport.abort()
+        return web.Response()
+
+    await bench.send(HISTORY)
+    [client] = bench.daemon.clients
+    ask = {"system": "", "prompt": "Sum up.", "max_tokens": 50}
+    bench.model.script.extend([cut, failure(429, "Slow down.", **{"retry-after": "40"}), broken])
+    assert (await client.peer.request("model.complete", ask))["truncated"]
+    with pytest.raises(UserError) as refused:
+        await client.peer.request("model.complete", ask)
+    assert hint_in_text(str(refused.value)) == 40
+    with pytest.raises(UserError, match=f"no answer from {bench.model.url}"):
+        await client.peer.request("model.complete", ask)
 
 
 async def test_the_hook_answers_our_commands_and_carries_notices(bench):

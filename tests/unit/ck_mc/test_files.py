@@ -1,13 +1,20 @@
 """Claude Code's files: transcripts to read, and the one entry that setup writes."""
 
+import contextlib
 import json
 
+import msgspec
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from magic_context.errors import UserError
+from magic_context.transcript.message import Message
+from magic_context.transcript.numbering import identity
 from magic_context_adapters.ck_mc import CK_MC
+from magic_context_adapters.ck_mc.anthropic.request import Request
 from tests.rig.sandbox import write
-from tests.unit.ck_mc.support import OURS, result, text, thinking, use
+from tests.unit.ck_mc.support import OURS, assistant, body, queued, reminder, result, text, thinking, use, user
 
 COMMAND = ["/opt/python", "-m", "magic_context"]
 
@@ -71,6 +78,67 @@ def test_a_transcript_is_read_as_the_model_saw_it(home):
     assert (agent.key, agent.subagent, outline(agent)) == ("s1/7", True, [("user", "Task.")])
 
 
+def test_a_transcript_gives_the_messages_that_the_gateway_saw(tmp_path):
+    def typed(uuid, parent, prompt, mode="prompt"):
+        attachment = {"type": "queued_command", "prompt": prompt, "commandMode": mode}
+        return row(uuid, parent, "attachment", attachment=attachment)
+
+    news = "<task-notification>It ended.</task-notification>"
+    path = save(
+        tmp_path / "s1.jsonl",
+        row("u0", None, "user", "Look"),
+        row("u1", "u0", "user", "at @a.txt"),
+        row("a1", "u1", "assistant", [use("one")], "m1"),
+        row("r1", "a1", "user", [result("one", "1")]),
+        typed("q1", "r1", "Use tabs."),
+        typed("q2", "q1", [text("And hurry.")]),
+        typed("q3", "q2", news, "task-notification"),
+        row("a2", "q3", "assistant", [text("Waiting.")], "m2"),
+        row("u2", "a2", "user", news),
+    )
+    sent = [
+        user(reminder("Called the Read tool")),
+        user(reminder("Result of calling the Read tool"), "Look\n", "at @a.txt"),
+        assistant(use("one")),
+        user(result("one", "1"), queued("Use tabs."), queued("And hurry.")),
+        assistant("Waiting."),
+        user(reminder(f"[SYSTEM NOTIFICATION - NOT USER INPUT]\nAn automated event.\n\n{news}")),
+    ]
+    [session] = CK_MC.reader.read(path)
+    assert outline(session)[3] == ("user", "Use tabs.", "And hurry.")
+    live = map(CK_MC.codecs["anthropic"].decode, Request(json.dumps(body(sent)).encode()).messages)
+    assert list(map(identity, session.messages)) == list(map(identity, live))
+
+
+def _spoiled(value, spoil):
+    if isinstance(value, dict):
+        value = {key: _spoiled(item, spoil) for key, item in value.items()}
+    elif isinstance(value, list):
+        value = [_spoiled(item, spoil) for item in value]
+    return spoil(value)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@given(random=st.randoms(use_true_random=True))
+def test_any_damage_gives_messages_that_can_be_stored_or_a_clear_error(tmp_path_factory, random):
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
+    inner = {"type": "user", "uuid": "i1", "message": {"content": "Task."}}
+    rows = [
+        row("u1", None, "user", [text("Look."), image]),
+        row("a1", "u1", "assistant", [thinking(), use("one")], "m1"),
+        row("p1", "a1", "progress", data={"type": "agent_progress", "agentId": "7", "message": inner}),
+        row("r1", "a1", "user", [result("one", [text("1"), image])]),
+        row("q1", "r1", "attachment", attachment={"type": "queued_command", "prompt": [text("More.")]}),
+        row("u2", "q1", "user", "Last."),
+    ]
+    junk = [None, 7, "", "u2", "user", "text", "0001-01-01", [], [None], {}]
+    rows = _spoiled(rows, lambda value: random.choice(junk) if random.random() < 0.03 else value)
+    path = save(tmp_path_factory.getbasetemp() / "damaged.jsonl", *(rows if isinstance(rows, list) else []))
+    with contextlib.suppress(UserError):
+        for session in CK_MC.reader.read(path):
+            assert msgspec.json.decode(msgspec.json.encode(session.messages), type=list[Message]) == session.messages
+
+
 def test_a_subagent_is_read_from_its_progress_reports_when_it_has_no_file(tmp_path):
     def progress(uuid, kind, words):
         inner = {"type": kind, "uuid": f"inner-{uuid}", "message": {"content": words}}
@@ -88,10 +156,10 @@ def test_damaged_rows_are_named_and_cost_only_themselves(tmp_path):
         '{"uuid": "a1", "cut of',
         row("a2", "a1", "assistant", [text("Kept.")], "m1"),
         row("u2", "a2", "user", [{"type": "text", "text": 7}]),
-        row("u3", "u2", "user", "Last."),
+        row("u3", "u2", "user", "Last \ud83d"),
     )
     [session] = CK_MC.reader.read(path)
-    assert outline(session) == [("user", "First."), ("assistant", "Kept."), ("user", "Last.")]
+    assert outline(session) == [("user", "First."), ("assistant", "Kept."), ("user", "Last \ufffd")]
     assert [warning.partition(": ")[0] for warning in session.warnings] == [f"{path}:2", f"{path}:4"]
 
 

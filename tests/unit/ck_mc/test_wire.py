@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from magic_context.transcript.activity import file_text
 from magic_context.transcript.edits import Patch, Prefix, Remove, Replace, Suffix, apply
+from magic_context_adapters.ck_mc import CK_MC
 from magic_context_adapters.ck_mc import events as sse
 from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec
 from magic_context_adapters.ck_mc.anthropic.reply import Reply
@@ -19,6 +21,8 @@ from tests.unit.ck_mc.support import (
     assistant,
     body,
     events,
+    queued,
+    reminder,
     result,
     step,
     system,
@@ -30,6 +34,7 @@ from tests.unit.ck_mc.support import (
 
 CODEC = MessagesCodec()
 IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
+CLEAR = "<command-name>/clear</command-name>\n <command-message>clear</command-message>\n <command-args></command-args>"
 HOUR = MARK | {"ttl": "1h"}
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=80)
 
@@ -60,6 +65,9 @@ def request(messages, **fields):
         (user("This session is being continued from a previous conversation."), "summary", ["text"], False),
         (system("# Environment\nLinux"), "system", ["context"], True),
         (system(), "system", [], False),
+        (user(reminder(queued("See this.")), IMAGE), "user", ["text", "media"], False),
+        (user(CLEAR, "[Request interrupted by user]", "hi"), "user", ["context", "context", "text"], False),
+        (user(result("a", f"{reminder(queued('Printed by a tool.'))}\nand more")), "tool", ["result"], False),
         (
             assistant(thinking(), "ok", {"type": "new"}, use("a")),
             "assistant",
@@ -136,6 +144,21 @@ def test_a_resumed_conversation_gets_todays_tools():
     assert sent["tools"] == [{"name": "Bash"}, {"name": f"{OURS}new", "description": "Now.", "input_schema": {}}]
     assert sent["system"][-1] == text("Use new.")
     assert sent["messages"][-1] == system(text("A tool came.", cache_control=MARK))
+
+
+def test_a_deferred_tool_has_one_place_wherever_the_host_lists_it():
+    def sent(*tools):
+        parsed = request([user("hi")], tools=tools)
+        parsed.offer([{"name": "new", "description": "", "parameters": {}, "guidance": ""}])
+        return parsed.render([], [])
+
+    ours, write, deferred = {"name": f"{OURS}new"}, {"name": "Write"}, {"name": "Later", "defer_loading": True}
+    assert sent(ours, deferred, write) == sent(write, deferred, ours)
+
+
+def test_a_read_gives_the_files_text_without_numbers_or_reminders():
+    shown = f"     9→def f():\n10\t\treturn 1\n11\t\n12\t7\tcells\n\n{reminder('Mind the file.')}"
+    assert file_text(shown, CK_MC.tools["Read"]) == "def f():\n\treturn 1\n\n7\tcells"
 
 
 def test_unknown_fields_and_half_an_emoji_survive():

@@ -1,22 +1,14 @@
 """Anthropic messages to neutral parts, and edits back to patches. Part n is always content block n."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 
 from magic_context.transcript.edits import PartEdit, Patch, Prefix, Remove, Replace, Suffix
 from magic_context.transcript.message import Json, Kind, Media, Message, Part, Role
+from magic_context_adapters.ck_mc import wording
 from magic_context_adapters.ck_mc.names import TOOL_PREFIX
 
 REASONING = ("thinking", "redacted_thinking")
-_ADDED_BY_HOST = re.compile(r"\s*<(?:system-reminder|local-command-\w+)>")
-_SUMMARY = "This session is being continued from a previous conversation"
-# Claude Code says each of these once, in a message, and counts on it for the rest of the session.
-_STANDING = re.compile(
-    r"^(?:Codebase and user instructions|# claudeMd|Contents of .*(?:CLAUDE|AGENTS)[.\w]*\.md|# Environment$"
-    r"|# MCP Server Instructions|The following (?:deferred tools|skills) are|Available agent types)",
-    re.MULTILINE,
-)
 _UNMIXABLE = ("tool_reference", "search_result")  # the API refuses a result that has text beside these
 
 
@@ -35,7 +27,9 @@ class MessagesCodec:
     def decode(self, raw: Json) -> Message:
         parts = tuple(_part(block, raw["role"]) for block in blocks(raw.get("content")))
         role = _role(raw["role"], parts)
-        pinned = role != "assistant" and any(p.kind == "context" and _STANDING.search(p.text) for p in parts)
+        if riders := "".join(wording.riders(part.text) for part in parts if part.kind == "result"):
+            return Message(role, (*parts, Part("context", riders)), pinned=True)  # they outlast their result
+        pinned = role != "assistant" and any(p.kind == "context" and wording.is_standing(p.text) for p in parts)
         return Message(role, parts, pinned=pinned)
 
     def patch(self, raw: Json, edits: Sequence[PartEdit]) -> Iterator[Patch]:
@@ -55,16 +49,16 @@ def _role(role: str, parts: Sequence[Part]) -> Role:
     if any(part.kind == "result" for part in parts):
         return "tool"
     first = next((part.text for part in parts if part.kind == "text"), "")
-    return "summary" if first.startswith(_SUMMARY) else "user"
+    return "summary" if first.startswith(wording.SUMMARY) else "user"
 
 
 def _part(block: Json, role: str) -> Part:
     kind = block.get("type")
     if kind == "text":
         text = block["text"]
-        added = role == "system" or not text.strip() or (role == "user" and _ADDED_BY_HOST.match(text))
+        added = role == "system" or not text.strip() or (role == "user" and wording.is_added(text))
         words: Kind = "context" if added else "text"
-        return Part(words, text)
+        return Part(words, wording.unwrapped(text) if role == "user" else text)
     if kind in REASONING:
         return Part("reasoning", block.get("thinking", ""))
     if kind == "tool_use":
@@ -92,7 +86,7 @@ def _patch_block(block: Json, edits: Sequence[PartEdit]) -> Iterator[Patch]:
         if replacement is None:
             yield from _surround_result(block.get("content"), (*path, "content"), before, after)
         else:
-            yield Patch("set", (*path, "content"), replacement)
+            yield Patch("set", (*path, "content"), replacement + wording.riders(_part(block, "user").text))
     elif replacement is not None:
         yield Patch("set", path, text_block(replacement))
     else:

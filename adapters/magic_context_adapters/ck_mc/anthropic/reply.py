@@ -32,6 +32,7 @@ class Reply:
         self.error = ""
         self.calls: dict[str, str] = {}  # tool names, by tool-use id
         self.finished = False
+        self.truncated = False  # known only of a whole body
         self._blocks: dict[int, Json] = {}
 
     @property
@@ -62,7 +63,7 @@ class Reply:
             case "message_stop":
                 self.finished = True
             case "message":
-                self.finished = True
+                self.finished, self.truncated = True, event.get("stop_reason") == "max_tokens"
                 for index, block in enumerate(event["content"]):
                     self._start(index, block)
                 self._count(event["usage"])

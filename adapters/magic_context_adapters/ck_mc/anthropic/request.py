@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
 from magic_context.transcript.edits import Patch, apply
 from magic_context.transcript.message import Json
 from magic_context_adapters.ck_mc.anthropic.codec import REASONING, blocks, text_block
+from magic_context_adapters.ck_mc.anthropic.grouping import regroup, rejoin
 from magic_context_adapters.ck_mc.names import TOOL_PREFIX
 
 MARK = "cache_control"
@@ -50,21 +51,29 @@ def _split(data: bytes) -> tuple[Json, list[msgspec.Raw]]:
         return body, [msgspec.Raw(dumps(message)) for message in body.pop("messages")]
 
 
+class _Parsed(NamedTuple):
+    message: Json
+    marks: dict[int, Json]  # the cache marks that were taken out, by the id() of their block
+
+
 class Request:
     """`messages` has no cache marks and only lists for content, so that it is the same from one request to the next."""
 
     def __init__(self, data: bytes, recent: Iterable["Request"] = ()) -> None:
         """Most of a request is the same as in one of the `recent` ones, and is not parsed again."""
         self._body, self._raw = _split(data)
-        self.messages: list[Json] = []
-        self._host_marks: list[Patch] = []
+        self._parsed: list[_Parsed] = []
         if earlier := next((other for other in recent if other._raw[:1] == self._raw[:1]), None):
-            same = shared(earlier._raw, self._raw)
-            self.messages = earlier.messages[:same]
-            self._host_marks = [mark for mark in earlier._host_marks if int(mark.path[0]) < same]
-        for index in range(len(self.messages), len(self._raw)):
-            self.messages.append(loads(bytes(self._raw[index])))
-            self._host_marks += _normalise(index, self.messages[index])
+            self._parsed = earlier._parsed[: shared(earlier._raw, self._raw)]
+        self._parsed += map(_parse, self._raw[len(self._parsed) :])
+        self.messages = regroup(parsed.message for parsed in self._parsed)
+        marks = {block: mark for parsed in self._parsed for block, mark in parsed.marks.items()}
+        self._host_marks = [
+            Patch("set", (index, "content", position, MARK), marks[id(block)])
+            for index, message in enumerate(self.messages)
+            for position, block in enumerate(message["content"])
+            if id(block) in marks
+        ]
         self._system = blocks(self._body.get("system"))
         self._tools: list[Json] = self._body.get("tools") or []
 
@@ -96,7 +105,10 @@ class Request:
             if (name := TOOL_PREFIX + tool["name"]) in kept
         ]
         if kept:
-            self._body["tools"] = self._tools = [*(tool for tool in self._tools if not _is_ours(tool)), *current]
+            # Where the host lists a deferred tool among the others depends on where it lists ours.
+            tools = [*(tool for tool in self._tools if not _is_ours(tool)), *current]
+            tools.sort(key=lambda tool: tool["name"] if tool.get("defer_loading") else "")
+            self._body["tools"] = self._tools = tools
         allowed = self.tools
         if guidance := "\n".join(tool["guidance"] for tool in ours if tool["guidance"] and tool["name"] in allowed):
             self._body["system"] = self._system = [*self._system, text_block(guidance)]
@@ -116,7 +128,7 @@ class Request:
         return max(0, MAX_MARKS - taken)
 
     def render(self, patches: Sequence[Patch], marks: Sequence[Json]) -> bytes:
-        messages = apply(self.messages, [*patches, *self._host_marks])
+        messages = rejoin(apply(self.messages, [*patches, *self._host_marks]))
         if patches:
             messages = _seat_system_messages(messages)
         if self._host_marks:
@@ -136,8 +148,8 @@ def _is_ours(tool: object) -> bool:
     return isinstance(tool, dict) and tool.get("name", "").startswith(TOOL_PREFIX)
 
 
-def _normalise(index: int, message: Json) -> Iterator[Patch]:
-    """Take a message's cache marks out, and yield the patches that put them back."""
+def _parse(raw: msgspec.Raw) -> _Parsed:
+    message, marks = loads(bytes(raw)), {}
     content: list[Json] = []
     for block in blocks(message["content"]):
         mark = block.pop(MARK, None)
@@ -147,8 +159,8 @@ def _normalise(index: int, message: Json) -> Iterator[Patch]:
         if not _is_ours(block.get("tool")):  # it adds or removes a tool, which `offer` has done in the list itself
             content.append(block)
         if mark and content:
-            yield Patch("set", (index, "content", len(content) - 1, MARK), mark)
-    message["content"] = content
+            marks[id(content[-1])] = mark
+    return _Parsed(message | {"content": content}, marks)
 
 
 def _seat_system_messages(messages: Sequence[Json]) -> list[Json]:

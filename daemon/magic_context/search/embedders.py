@@ -86,7 +86,7 @@ class Local:
 
     def __init__(self, model: str) -> None:
         if not extra_installed():
-            raise UserError("local embeddings need the extra. Install magic-context[semantic]")
+            raise UserError("local embeddings need the extra. Install again from your clone, as '.[semantic]'")
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
         import onnxruntime
         from tokenizers import Tokenizer, Truncation

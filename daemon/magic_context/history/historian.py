@@ -33,7 +33,7 @@ class Trouble:
 
 
 def side_call(session: Session, purpose: str, system: str, text: str, timeout: float) -> SideCall:
-    chosen = session.daemon.config.get(session.row.directory).historian
+    chosen = session.settings.historian
     return SideCall(
         purpose,
         session.row.project,
@@ -55,7 +55,7 @@ class Historian(Service):
         self._troubles: dict[int, Trouble] = {}
 
     def trouble(self, session: Session) -> str:
-        if session.daemon.config.get(session.row.directory).historian.disable:
+        if session.settings.historian.disable:
             return "historian.disable is set."
         return self._troubles[session.id].reason if session.id in self._troubles else ""
 
@@ -70,7 +70,7 @@ class Historian(Service):
 
     def redo(self, session: Session) -> int:
         """Summarise again all that history stands for. The old summaries serve until every new one is made."""
-        if self.daemon.config.get(session.row.directory).historian.disable:
+        if session.settings.historian.disable:
             raise UserError("historian.disable is set, so no model writes summaries. Unset it first.")
         end = max([session.view.folded, *(compartment.end for compartment in session.compartments)])
         steps = session.timeline.between(session.view.molted, end)
@@ -86,7 +86,7 @@ class Historian(Service):
         task.add_done_callback(lambda _: self.working.get(session.id) is task and self.working.pop(session.id))
 
     async def _summarise(self, session: Session, steps: Sequence[Step], learn: bool) -> Compartment:
-        settings = self.daemon.config.get(session.row.directory)
+        settings = session.settings
         learn = learn and settings.memory.auto_promote and bool(session.client and session.client.switches.memory)
         text, timeout = prompt.transcript(steps), settings.historian_timeout_ms / 1000
         call = side_call(session, "historian", prompt.INSTRUCTIONS + prompt.FACTS * learn, text, timeout)

@@ -101,7 +101,7 @@ async def _situation(session: Session, client: Client, given: Facts, unsent: boo
     if given.fixed is not None:
         session.fixed = hashlib.blake2b(given.fixed.encode(errors="replace"), digest_size=8).hexdigest()
         session.fixed_tokens = await asyncio.to_thread(tokens.estimate, given.fixed)
-    settings = daemon.config.get(directory)
+    settings = session.settings
     if session.view.model != given.model.name:
         session.meter.scale = 0
     if not session.meter.scale:

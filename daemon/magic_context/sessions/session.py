@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from magic_context.adapter import Adapter, Codec
+from magic_context.config.settings import Settings
 from magic_context.daemon import Client, Daemon
 from magic_context.history.compartment import Compartment
 from magic_context.planner import placeholders
@@ -66,6 +67,10 @@ class Session:
     @property
     def timeline(self) -> Timeline:
         return self.tree.timeline
+
+    @property
+    def settings(self) -> Settings:
+        return self.daemon.config.get(self.row.directory)
 
     @property
     def scale(self) -> float:

@@ -208,3 +208,13 @@ async def test_pressure_shortens_a_summary_and_never_shows_its_raw_result(world)
     others = [("bash", {"command": f"job {n}"}, filler(3000)) for n in range(8)]
     await host.step(("bash", {"command": "test", "summarize": True}, f"UNSEEN {filler(5000)}"), *others)
     assert "UNSEEN" not in (await host.ask()).text
+
+
+@pytest.mark.parametrize("name", ["§2§", "2", 2])
+async def test_a_result_to_summarise_may_be_named_by_its_tag(world, name):
+    host = await world.host()
+    host.say("Work.")
+    call_id = await host.run(filler(500))
+    items = [{"tool_call_id": name, "summary": "All green."}]
+    await host.step(("context", {"action": "rebuild", "input": {"items": items}}))
+    assert (await host.ask()).results[call_id].endswith("All green.")

@@ -19,6 +19,7 @@ three lines:
 Fact: PROJECT_RULES|ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING: one sentence"""
 
 MOST_CHARACTERS = 2000
+_REMARK, _ALL_ANSWERS = 600, 12_000  # characters
 _FACT = re.compile(
     r"^\W*(?:facts?\W+)?(PROJECT_RULES|ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING)\W+(.+)$", re.I | re.M
 )
@@ -41,19 +42,22 @@ def _call_line(item: Item) -> str:
     return f"{line} → {shorten(item.result.text, 300)}" if item.result and item.kind in ("other", "fetch") else line
 
 
-def _lines(step: Step) -> Iterator[str]:
+def _lines(step: Step, answer_width: int) -> Iterator[str]:
     parts = [part for entry in step.entries for part in entry.message.parts]
     if step.words:
         yield f"User: {shorten(' '.join(part.text for part in step.words), 1200)}"
     elif not step.is_reply:
         yield f"Host: {shorten(' '.join(part.text for part in parts), 4000 if len(step.entries) == 1 else 300)}"
     if step.is_reply and (said := " ".join(part.text for part in parts if part.kind == "text")):
-        yield f"Agent: {shorten(said, 600)}"
+        yield f"Agent: {shorten(said, _REMARK if step.items else answer_width)}"
     yield from map(_call_line, step.items)
 
 
 def transcript(steps: Sequence[Step]) -> str:
-    body = "\n".join(dict.fromkeys(line for step in steps for line in _lines(step)))
+    # Plans and findings are in the answers that end a turn, so those get more room than a remark beside a call.
+    answers = sum(step.is_reply and not step.items for step in steps)
+    width = max(_REMARK, _ALL_ANSWERS // max(answers, 2))
+    body = "\n".join(dict.fromkeys(line for step in steps for line in _lines(step, width)))
     return f"<transcript>\n{escape(untag(body))}\n</transcript>\nWrite the entry."
 
 

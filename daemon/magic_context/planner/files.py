@@ -6,17 +6,29 @@ remains a tool's output and gains no authority. A wrong text would be worse than
 no merge.
 """
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from magic_context.planner.state import View
 from magic_context.transcript.activity import ToolUse, arguments, file_text, strings
 from magic_context.transcript.steps import Item, Timeline
 
 _OPENING = "[In place of this result: "
-_WHOLE, _PARTS = "the text of", "what you had seen of"
-_GAP = "\n[… another part of the file, seen later …]\n"
+_WHOLE, _PARTS = "the text of", "parts, a later one overruling an earlier, of"
+_GAP = "\n[… another part of the file …]\n"
+_LOOK_BACK = 600  # steps
+_TELLING = 16  # characters; a shorter line, such as a closing bracket, is found all over a file
+_MARGIN = 4  # lines on either side of a change
+
+
+class Texts(NamedTuple):
+    """Stand-ins for a file. Each is empty where there is none."""
+
+    known: str = ""  # all that the agent has seen of it
+    changed: str = ""  # only the surroundings of its own edits, which is where it most often returns
 
 
 class _Doubt(Exception):
@@ -85,10 +97,32 @@ def _misses_a_change(timeline: Timeline, chain: Sequence[Item]) -> bool:
     )
 
 
-def _merge(timeline: Timeline, chain: Sequence[Item], view: View) -> str | None:
+def _written_lines(timeline: Timeline, last: Item) -> set[str]:
+    """What the agent's edits have put in a file, including those that have left the view."""
+    end = timeline.index_after(last.ordinal)
+    items = (item for step in timeline.steps[max(0, end - _LOOK_BACK) : end] for item in step.items)
+    edits = (item.call for item in items if item.kind == "edit" and item.path == last.path)
+    texts = (text for call in edits for text in strings(arguments(call), timeline.tools[call.tool].new))
+    return {line for text in texts for line in text.split("\n") if len(line.strip()) >= _TELLING}
+
+
+def _around(piece: str, wanted: set[str]) -> Iterator[str]:
+    lines = piece.split("\n")
+    near = {at + step for at, line in enumerate(lines) if line in wanted for step in range(-_MARGIN, _MARGIN + 1)}
+    for is_near, run in itertools.groupby(enumerate(lines), lambda pair: pair[0] in near):
+        if is_near:
+            yield "\n".join(line for _, line in run)
+
+
+def _stand_in(extent: str, path: str, pieces: Iterable[str]) -> str:
+    text = _GAP.join(filter(None, pieces))
+    return text and f"{_OPENING}{extent} {path!r} after this call, going by your edits]\n{text}"
+
+
+def _merge(timeline: Timeline, chain: Sequence[Item], view: View) -> Texts:
     if _misses_a_change(timeline, chain):
-        return None
-    known = _Known()
+        return Texts()
+    known, path = _Known(), chain[-1].path
     try:
         for item in chain:
             if is_merged(earlier := view.shown.get(item.call.tag, "")):
@@ -96,18 +130,19 @@ def _merge(timeline: Timeline, chain: Sequence[Item], view: View) -> str | None:
             else:
                 known.apply(item, timeline.tools[item.call.tool])
     except _Doubt:
-        return None
-    heading = f"{_OPENING}{_WHOLE if known.whole else _PARTS} {chain[-1].path!r} after this call, going by your edits]"
-    return f"{heading}\n{_GAP.join(filter(None, known.pieces))}"
+        return Texts()
+    written = _written_lines(timeline, chain[-1])
+    changed = (run for piece in known.pieces for run in _around(piece, written))
+    return Texts(_stand_in(_WHOLE if known.whole else _PARTS, path, known.pieces), _stand_in(_PARTS, path, changed))
 
 
-def merged(timeline: Timeline, chain: Sequence[Item], view: View) -> str | None:
+def merged(timeline: Timeline, chain: Sequence[Item], view: View) -> Texts:
     """`chain` holds the successful calls on one file that are in view, oldest first."""
-    if len(chain) < 2 or not any(item.kind == "edit" or item.call.tag in view.shown for item in chain):
-        return None
+    if not any(item.kind == "edit" or item.call.tag in view.shown for item in chain):
+        return Texts()
     key = (tuple(item.call.tag for item in chain), view.shown.get(chain[0].call.tag))
     if chain[-1].memo is None or chain[-1].memo[0] != key:
         for item in chain:
             item.memo = None
         chain[-1].memo = (key, _merge(timeline, chain, view))
-    return chain[-1].memo[1]
+    return Texts(*chain[-1].memo[1])

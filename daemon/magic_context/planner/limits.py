@@ -18,7 +18,7 @@ class Limits(NamedTuple):
 # Recent tokens; the working set in tokens, and at most as a share of the room; patience.
 _STRATEGIES: dict[Strategy, tuple[int, int, float, float]] = {
     "thrifty": (2500, 12_000, 0.2, 1.0),
-    "balanced": (4000, 18_000, 0.4, 4.0),
+    "balanced": (4000, 20_000, 0.4, 3.0),
     "generous": (12_000, 40_000, 0.45, 8.0),
 }
 _MOST_WORDS = 32_000

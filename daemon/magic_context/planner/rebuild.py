@@ -10,14 +10,13 @@ from magic_context.history import render
 from magic_context.planner import briefing, placeholders
 from magic_context.planner.layout import START, is_open, part_size, position, visible
 from magic_context.planner.limits import Limits
-from magic_context.planner.needs import Needs
+from magic_context.planner.needs import LONGEST_HOLD, Needs
 from magic_context.planner.state import Block, Situation, View
 from magic_context.transcript.steps import Step, Timeline
 from magic_context.transcript.text import escape
 from magic_context.transcript.tokens import estimate
 
 HEADROOM = 0.7  # a full rebuild that has to shorten history leaves room, so that the next few need not be full
-LONGEST_HOLD = 100  # steps
 
 
 class Target(NamedTuple):
@@ -137,6 +136,10 @@ def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target
         needs.steps.add(opener.ordinal)
         if position(opener) <= boundary:
             raise HistoryFull
+    blocks = tuple(block for block in view.blocks if position(block) <= boundary)
+    # A block does not quote a prompt that was in view, so that prompt stays for as long as the block does.
+    covered = max((block.end for block in blocks), default=0)
+    needs.steps.update(step.ordinal for step in steps if step.words and step.ordinal <= covered)
     staying = [step for step in steps if step.ordinal > fold or position(step) <= boundary or needs.keeps(step)]
     changed = [step for step in staying if position(step) > boundary]
     shown = _stand_ins(staying, view, situation, needs, boundary)
@@ -153,7 +156,7 @@ def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target
         fixed=situation.fixed,
         tagged=situation.tagged,
         told=view.briefed if lost_update else view.told,
-        blocks=tuple(block for block in view.blocks if position(block) <= boundary),
+        blocks=blocks,
         folded=fold,
         kept=tuple(step.ordinal for step in staying if step.ordinal <= fold),
         shown=shown,
@@ -168,5 +171,5 @@ def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target
     head = [_molt_block(timeline, new)] if new.molts and boundary == START else []
     earliest = (boundary + 1) // 2 + 1
     latest = opener.ordinal if opener and opener.ordinal in new.kept else fold + 1
-    blocks = (*new.blocks, *head, *_blocks(timeline, new, situation, target.limits, earliest, latest))
+    blocks = (*blocks, *head, *_blocks(timeline, new, situation, target.limits, earliest, latest))
     return replace(new, blocks=blocks, unreasoned=_unreasoned(timeline, new, situation, changed))

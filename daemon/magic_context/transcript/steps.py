@@ -28,7 +28,7 @@ class Item:
     ordinal: int = 0  # of the message that holds the result
     whole: bool = False  # it shows all of the file at `path`
     is_file: bool = False  # it reads, writes or edits the file at `path`
-    memo: tuple[object, str | None] | None = None  # planner.files keeps its last result here
+    memo: tuple[object, tuple[str, str]] | None = None  # planner.files keeps its last result here
 
 
 @dataclass(slots=True)

@@ -46,3 +46,18 @@ async def test_an_edit_counts_although_its_result_was_dropped(world):
 )
 async def test_there_is_no_merge_in_doubt(world, call):
     assert await merged_after(world, "foo()\nbar()\n“a”", call) is None
+
+
+async def test_of_a_file_too_large_to_keep_the_changed_part_stays(world):
+    lines = filler(7000).splitlines()
+    host = await world.host(window=24_000)
+    host.say("Fix a.py")
+    await host.step(("read", {"path": "a.py"}, "\n".join(lines)))
+    await host.step(edit(lines[300], "return the first of the answers"))
+    await host.step(edit("first of", "second of"))
+    await host.step(edit(lines[301], "and then it is done with them"))
+    await host.work(30, tokens=900)
+    text = (await host.ask()).text
+    assert "\n".join([*lines[297:300], "return the second of the answers", "and then it is done with them"]) in text
+    assert lines[100] not in text
+    assert lines[100] in await host.tool("ctx_expand", tag=2)

@@ -1,5 +1,6 @@
 """The eight promises of docs/architecture.md, on seeded random sessions. PROMISE_SEEDS=100 runs many more."""
 
+import itertools
 import json
 import os
 import random
@@ -37,6 +38,8 @@ async def test_valid(world, seed, regime):
             await host.command("ctx-flush")
         if rng.random() < 0.1:
             await host.compact("overflow")
+        # Providers would join the two, and each has its own signed reasoning.
+        assert ("assistant", "assistant") not in itertools.pairwise(message["role"] for message in host.view)
     assert host.rebuilds
     assert host.refusals == []
 

@@ -243,6 +243,8 @@ async def wander(host, rng, steps):
         if not host.messages or host.messages[-1]["role"] == "assistant" or rng.random() < 0.04:
             host.say(f"Please see to {filler(rng.choice([10, 10, 300]), rng.random())}")
         calls = [call() for _ in range(rng.choice([0, 1, 1, 1, 1, 1, 2, 3]))]
-        await host.step(*calls, text=rng.choice(["", filler(40, rng.random())]), thinking=rng.choice([20, 600]))
+        await host.step(
+            *calls, text=rng.choice(["", filler(40 if calls else 400, rng.random())]), thinking=rng.choice([20, 600])
+        )
         host.world.now += rng.choice([5] * 30 + [900])
         yield

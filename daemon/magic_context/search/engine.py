@@ -1,5 +1,6 @@
 """The one search behind ctx_search, get_context, the command line and the dashboard."""
 
+import contextlib
 import itertools
 from collections.abc import Collection, Sequence
 
@@ -11,6 +12,7 @@ from magic_context.search.embeddings import Embeddings
 from magic_context.search.hits import Document, Hit, Results, Source
 from magic_context.search.indexer import Indexer
 from magic_context.search.query import parse
+from magic_context.store.faults import StoreError
 from magic_context.tools.base import Sight
 
 
@@ -32,7 +34,8 @@ async def search(
     """
     shelved = set(sources)
     if "message" in shelved:
-        await daemon.get(Indexer).catch_up()
+        with contextlib.suppress(StoreError):  # on a full disk, what is indexed can still be found
+            await daemon.get(Indexer).catch_up()
     if "git_commit" in shelved and not await daemon.get(Commits).refresh(project):
         shelved.remove("git_commit")
     embeddings = daemon.get(Embeddings)

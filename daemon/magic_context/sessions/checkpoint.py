@@ -39,4 +39,5 @@ async def answer(session: Session, reason: Reason) -> Checkpoint | None:
     # The text is for a host that goes on without us. With us, the anchor brings back the view as it was.
     texts = [block.text for block in session.view.blocks] or ["Nothing has been left out."]
     chain = session.timeline.entries[depth - 1].chain if depth else ROOT
-    return Checkpoint(anchored("\n\n".join(texts) + "\n", chain), listed.places[depth - listed.base])
+    summary = anchored("\n\n".join(texts) + "\n", chain, session.tree.last_ordinal)
+    return Checkpoint(summary, listed.places[depth - listed.base])

@@ -18,7 +18,7 @@ from magic_context.planner.layout import visible
 from magic_context.planner.state import Intent, Meter, Terms, View
 from magic_context.sessions import records
 from magic_context.sessions.records import Changes, Stored
-from magic_context.sessions.tree import ROOT, Node, Placed, Tree, anchor_of, chains, place
+from magic_context.sessions.tree import ROOT, Node, Placed, Tree, anchor_of, chains, numbered_to, place
 from magic_context.transcript import tokens
 from magic_context.transcript.message import Entry, Json, Message, Model, Usage
 from magic_context.transcript.numbering import identity
@@ -134,6 +134,8 @@ class Session:
         rest = placed[1:] if anchor else placed
         await self.inherit([item.message for item in rest], None if anchor == ROOT else anchor)
         node = self.tree.by_chain.get(anchor or "")
+        if anchor and anchor != ROOT and not node:  # what it names is gone, and no other message may get those numbers
+            self.tree.last_ordinal = max(self.tree.last_ordinal, numbered_to(placed[0].message))
         self.tree.move_to(node.entry.ordinal if node else 0)
         self.listed = HostList(base=len(self.timeline.entries))
         return rest if node or anchor == ROOT else placed

@@ -15,7 +15,7 @@ from magic_context.transcript.numbering import link, number, renumber, retold
 from magic_context.transcript.steps import Timeline
 
 ROOT = "start"
-_ANCHOR = re.compile(r"<!-- magic-context checkpoint (\w+) (\d{1,9}) (\d+) -->")
+_ANCHOR = re.compile(r"<!-- magic-context checkpoint (\w+) (\d{1,9}) (\d+) (\d{1,8}) -->")
 
 
 @dataclass(slots=True)
@@ -37,18 +37,25 @@ def _seal(text: str) -> str:
     return str(zlib.crc32(text.encode(errors="replace")))
 
 
-def anchored(summary: str, chain: str) -> str:
-    return f"{summary}<!-- magic-context checkpoint {chain} {len(summary)} {_seal(summary)} -->"
+def anchored(summary: str, chain: str, last_ordinal: int) -> str:
+    return f"{summary}<!-- magic-context checkpoint {chain} {len(summary)} {_seal(summary)} {last_ordinal} -->"
+
+
+def _anchor(message: Message) -> re.Match[str] | None:
+    """A model that rewrites the summary may copy the anchor, so it counts only after the very text that it sealed."""
+    text = "".join(part.text for part in message.parts) if message.role == "summary" else ""
+    found = next((found for found in _ANCHOR.finditer(text) if found.start() == int(found[2])), None)
+    return found if found and _seal(text[: found.start()]) == found[3] else None
 
 
 def anchor_of(message: Message) -> str | None:
-    """The chain of the last message that a summary of ours stands for.
+    """The chain of the last message that a summary of ours stands for."""
+    return found[1] if (found := _anchor(message)) else None
 
-    A model that rewrites the summary may copy the anchor, so it counts only after the very text that it sealed.
-    """
-    text = "".join(part.text for part in message.parts) if message.role == "summary" else ""
-    found = next((found for found in _ANCHOR.finditer(text) if found.start() == int(found[2])), None)
-    return found[1] if found and _seal(text[: found.start()]) == found[3] else None
+
+def numbered_to(message: Message) -> int:
+    """The highest ordinal that a summary of ours can name."""
+    return int(found[4]) if (found := _anchor(message)) else 0
 
 
 def place(decoded: Iterable[Message | None], start: int = 0) -> list[Placed]:

@@ -7,7 +7,7 @@ from magic_context_adapters.pi.codec import PiCodec
 from magic_context_adapters.pi.installer import OmpInstaller, PiInstaller
 from magic_context_adapters.pi.reader import OmpReader, PiReader
 
-_CODEC, _OMP_CODEC = PiCodec(), PiCodec(sends_aborted=True)
+_CODEC = PiCodec()
 _PATH = ("path", "file_path")
 _SEARCH = ToolUse("search", path=_PATH, subject=("pattern", "query", "pat"))
 _SHARED = {
@@ -41,7 +41,7 @@ PI = Adapter(
 OMP = Adapter(
     name="omp",
     title="OMP",
-    codecs={"pi": _OMP_CODEC},
+    codecs={"pi": _CODEC},
     tools={
         **_SHARED,
         # OMP selects lines within the path (a.py:10-20), and names an edited file in a header ([a.py#1f2e]).
@@ -58,7 +58,7 @@ OMP = Adapter(
         "eval": ToolUse("command", subject=("code",)),
         "todo": ToolUse("todo"),
     },
-    reader=OmpReader(_OMP_CODEC),
+    reader=OmpReader(_CODEC),
     installer=OmpInstaller("extension.ts"),
     next_step="Restart OMP, and type /ctx-status.",
     extends_tools=True,

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from magic_context.transcript.edits import PartEdit, Patch, Prefix, Remove, Replace, Suffix
@@ -10,6 +9,8 @@ from magic_context.transcript.message import Json, Kind, Media, Message, Part, R
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "compactionSummary": "summary"}
 _OPS: dict[type, Any] = {Prefix: "prefix", Suffix: "suffix", Replace: "set"}
+_UNFINISHED = ("aborted", "error", "assistant_stop_aborted", "assistant_stop_error")
+_FOR_ONE_RUN = ("prewalk-plan", "vibe-mode-context")
 
 
 def _blocks(raw: Json) -> list[Json]:
@@ -53,12 +54,21 @@ def _host_text(raw: Json) -> str:
     return _json({key: value for key, value in raw.items() if key not in ("role", "timestamp")})
 
 
+def _is_fleeting(raw: Json) -> bool:
+    """An unfinished reply, a result made up for one of its calls, or an instruction for one run.
+
+    Pi never sends these. OMP does until it next resumes or compacts, and then drops them from the middle of the
+    history: had they been recorded, all that follows would become a new branch, without its drops and summaries.
+    """
+    details = raw.get("details")
+    ending = raw.get("stopReason") or (isinstance(details, dict) and details.get("source"))
+    return ending in _UNFINISHED or raw.get("customType") in _FOR_ONE_RUN
+
+
 def decode(raw: Json) -> Message | None:
     role, blocks, stamp = raw.get("role", ""), _blocks(raw), raw.get("timestamp")
     time = stamp / 1000 if isinstance(stamp, int | float) else 0.0
-    if role == "system" or raw.get("excludeFromContext"):
-        return None
-    if role == "assistant" and (raw.get("stopReason") == "error" or not blocks):
+    if role == "system" or raw.get("excludeFromContext") or _is_fleeting(raw) or (role == "assistant" and not blocks):
         return None
     if role == "toolResult":
         text = "\n".join(block.get("text") or "" for block in blocks if block.get("type") == "text")
@@ -70,12 +80,9 @@ def decode(raw: Json) -> Message | None:
     return Message(_ROLES.get(role, "user"), tuple(parts), time)
 
 
-@dataclass(frozen=True)
 class PiCodec:
-    sends_aborted: bool = False  # whether the host shows the model a reply that the user interrupted
-
     def decode(self, raw: Json) -> Message | None:
-        return None if raw.get("stopReason") == "aborted" and not self.sends_aborted else decode(raw)
+        return decode(raw)
 
     def patch(self, raw: Json, edits: Sequence[PartEdit]) -> Iterator[Patch]:
         content = (edits[0].message, "content")

@@ -1,6 +1,7 @@
 // Replaces the host's built-in tools with ones that return recorded results. Nothing is executed.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+// @ts-expect-error: only the host can resolve this
 import * as host from "@earendil-works/pi-coding-agent";
 
 function piTools() {

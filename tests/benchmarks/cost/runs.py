@@ -1,7 +1,6 @@
 """Runs real hosts, each time in a new sandbox."""
 
 import contextlib
-import json
 import re
 import statistics
 import tempfile
@@ -29,21 +28,9 @@ class ReplayPi(Pi):
     def command_line(self):
         return [*super().command_line(), "--extension", Path(__file__).with_name("recorded_tools.ts")]
 
-    def _listen(self, stream, events, heard):
+    def _wants(self, line):
         """Parsing every event, as the tests do, would disturb the timing."""
-
-        def note(event):
-            with heard:
-                events.append(event)
-                heard.notify_all()
-
-        with stream:
-            for line in stream:
-                if f'"type":"{self.run_over}"'.encode() in line[:80]:
-                    note({"type": self.run_over})
-                elif b'"type":"response"' in line[:80] or b'"type":"extension_error"' in line[:80]:
-                    note(json.loads(line))
-        note({"type": "exit"})
+        return any(f'"type":"{kind}"'.encode() in line[:80] for kind in (self.run_over, "response", "extension_error"))
 
 
 class ReplayOmp(ReplayPi, Omp):

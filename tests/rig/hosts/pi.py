@@ -66,8 +66,10 @@ class Pi(Host):
         threading.Thread(target=self._listen, args=(self.process.stdout, self.events, self._heard), daemon=True).start()
         self.settle()
 
-    @staticmethod
-    def _listen(stream, events, heard):
+    def _wants(self, line):
+        return b'"message_update"' not in line[:40]
+
+    def _listen(self, stream, events, heard):
         def note(event):
             with heard:
                 events.append(event)
@@ -75,7 +77,7 @@ class Pi(Host):
 
         with stream:
             for line in stream:
-                if b'"message_update"' not in line[:40]:
+                if self._wants(line):
                     with contextlib.suppress(ValueError):
                         note(json.loads(line))
         note({"type": "exit"})

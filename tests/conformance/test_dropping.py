@@ -59,7 +59,10 @@ def test_the_session_goes_on_when_the_daemon_is_killed_or_cannot_start(host, san
 
     with sandbox.outage():
         offline = host.turn("Go on alone.", Output(host, "offline").call, host.shell("echo still here"))
-    assert not rebuilds([recovered[-1], *offline])
+        assert not rebuilds([recovered[-1], *offline])
+        if "undo" in host.can and host.name != "claude":  # its driver undoes by starting the host again
+            host.undo(2)
+            assert not rebuilds([during[-1], *host.turn("Another way.")])
 
     def reconnected():
         time.sleep(1)

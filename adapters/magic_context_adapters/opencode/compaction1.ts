@@ -3,7 +3,7 @@ import type { Json } from "../shim/channel.ts";
 
 // Setup changes this when it has turned the switch off in the config file, for version 2.
 const TURNED_OFF_BY_SETUP: boolean = false;
-const HEADLESS = process.argv[2] === "run";
+const HEADLESS = process.argv.includes("run");
 
 /**
  * It is off, with one exception. We mend an overflow by starting a new run, and neither `opencode run` nor a subagent's

@@ -3,9 +3,9 @@ import type { Json } from "../shim/channel.ts";
 import type { ToolSpec } from "../shim/client.ts";
 import { Api1, sideApi1 } from "./api1.ts";
 import { HostCompaction } from "./compaction1.ts";
-import { extendSchema, Link } from "./link.ts";
-import { keyOf1, overwrite } from "./messages1.ts";
-import { Requests1 } from "./requests1.ts";
+import { extendSchema, Link, reportError } from "./link.ts";
+import { keyOf1, overwrite, slim } from "./messages1.ts";
+import { errorText, Requests1 } from "./requests1.ts";
 import { isSideCall, SIDE_AGENT, SideCalls } from "./side.ts";
 import { readSignal } from "./signals.ts";
 
@@ -13,14 +13,14 @@ const SIDE_PROMPT = "Magic Context puts the instructions of a side call here.";
 
 function toolHooks(link: Link, api: Api1): Json {
   const { tools, extend = {} } = link.welcome;
-  const uncut = new Map<string, string>();
+  const uncut = new Map<string, string>(); // by session and call: some providers give every session the same ids
   const extended = new Map<string, Json>();
   const define = ({ name, description, parameters }: ToolSpec) => ({
     description,
     args: parameters.properties,
     async execute(args: Json, { sessionID, callID }: Json) {
       const { text, files } = await link.callTool(sessionID, callID, name, args);
-      uncut.set(callID, text);
+      uncut.set(sessionID + callID, text);
       return { output: text, attachments: files.map((file: Json) => ({ type: "file", ...file })) };
     },
   });
@@ -39,9 +39,9 @@ function toolHooks(link: Link, api: Api1): Json {
       if (schema) output.jsonSchema = schema;
     },
     // The host has cut a long reply at 50 KB or 2,000 lines by now.
-    async "tool.execute.after"({ callID }: Json, output: Json) {
-      const whole = uncut.get(callID);
-      uncut.delete(callID);
+    async "tool.execute.after"({ sessionID, callID }: Json, output: Json) {
+      const whole = uncut.get(sessionID + callID);
+      uncut.delete(sessionID + callID);
       if (whole && output.metadata.truncated) Object.assign(output, { output: whole, metadata: { truncated: false } });
     },
   };
@@ -88,7 +88,7 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
   const side = new SideCalls(sideApi1(client));
   const link = new Link({
     hello: { dialect: "v1", directory },
-    keyOf: keyOf1,
+    shape: { keyOf: keyOf1, slim },
     side,
     warn: (text) => api.toast(text, "warning"),
     showStatus: (session, status) => api.showStatus(session, status),
@@ -120,7 +120,7 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
       if (event.type === "session.deleted" && !isSideCall(info)) await link.delete(info.id);
       if (!session || !["session.error", "session.idle"].includes(event.type)) return;
       const hostMends = compaction.answered(session.id) && error?.name === "ContextOverflowError";
-      if (hostMends) link.finish(session, () => requests.reportError(session, error));
+      if (hostMends) link.finish(session, () => reportError(session, errorText(error)));
       if (event.type === "session.idle") link.finish(session, () => requests.finishRun(session));
     },
     dispose: () => link.close(),

@@ -2,7 +2,7 @@
 import type { Json } from "../shim/channel.ts";
 import { placeMarks } from "../shim/marks.ts";
 import { keyOf2, sideApi2 } from "./api2.ts";
-import { Link } from "./link.ts";
+import { Link, reportError } from "./link.ts";
 import { Requests2 } from "./requests2.ts";
 import { SideCalls } from "./side.ts";
 import { PLUGIN_RPC } from "./signals.ts";
@@ -35,7 +35,7 @@ async function hookRequests({ session: { hook } }: Json, requests: Requests2, si
   }
 }
 
-async function hookWire({ session: { hook } }: Json, link: Link, requests: Requests2): Promise<void> {
+async function hookWire({ session: { hook } }: Json, link: Link): Promise<void> {
   const mended = new Set<string>();
   await hook("http.request", async (event: Json) => {
     const marks = link.find(event.sessionID)?.conversation.plan.marks;
@@ -48,7 +48,7 @@ async function hookWire({ session: { hook } }: Json, link: Link, requests: Reque
   await hook("http.response", async (event: Json) => {
     const session = link.find(event.sessionID);
     if (!session || event.kind !== "primary" || !REFUSED.includes(event.response.status)) return;
-    if (!(await requests.reportError(session, await event.response.clone().text()))) return;
+    if (!(await reportError(session, await event.response.clone().text()))) return;
     mended.add(session.id);
     const error = { type: "api_error", message: "The provider refused the request. Magic Context has mended it." };
     event.response = Response.json({ type: "error", error }, { status: 503 });
@@ -74,7 +74,7 @@ export async function hooks2(ctx: Json): Promise<(() => Promise<void>) | undefin
   const side = new SideCalls(sideApi2(ctx));
   const link = new Link({
     hello: { dialect: "v2", version: ctx.app.version, directory: ctx.location.directory },
-    keyOf: keyOf2,
+    shape: { keyOf: keyOf2 },
     side,
     warn: (text) => emit("warning", { text }),
     showStatus: (session, status) => emit("status", { session, status }),
@@ -94,7 +94,7 @@ export async function hooks2(ctx: Json): Promise<(() => Promise<void>) | undefin
   });
   const requests = new Requests2(link, ctx);
   await hookRequests(ctx, requests, side);
-  await hookWire(ctx, link, requests);
+  await hookWire(ctx, link);
   const listening = new AbortController();
   followEvents(ctx.event.subscribe({ signal: listening.signal }), link, requests).catch(() => {});
   return () => {

@@ -1,9 +1,9 @@
 // What both versions need: the daemon's connection for one project directory, and the sessions that run there.
 import type { Json } from "../shim/channel.ts";
-import { Conversation, Daemon, disabled, type Welcome } from "../shim/client.ts";
+import { Daemon, disabled, isLocal, type Welcome } from "../shim/client.ts";
+import { Conversation, OFFLINE, type Shape } from "../shim/conversation.ts";
 import type { SideCalls } from "./side.ts";
 
-const COMMAND_DEADLINE_MS = 1_800_000;
 const REMEMBERED_SESSIONS = 64;
 // Without the daemon there are no tools to offer, but requests are managed again as soon as it is back.
 const NO_WELCOME: Welcome = { enabled: true, switches: {}, tools: [], commands: [] };
@@ -21,7 +21,7 @@ export interface Session {
 
 export interface HostSide {
   hello: Json;
-  keyOf(message: Json): string;
+  shape: Shape;
   side: SideCalls;
   warn(text: string): void;
   showStatus(session: string, status: string): void;
@@ -65,7 +65,7 @@ export class Link {
     const session = this.sessions.get(id) ?? {
       id,
       subagent,
-      conversation: new Conversation(this.daemon, identity, this.host.keyOf),
+      conversation: new Conversation(this.daemon, identity, this.host.shape),
     };
     // A server runs for weeks. Forgetting a session costs no more than sending its messages again.
     this.sessions.delete(id);
@@ -78,7 +78,7 @@ export class Link {
     const { managed, plan } = session.conversation;
     session.sent = managed ? messages : undefined;
     session.model = `${model.provider}/${model.id}`;
-    this.host.showStatus(session.id, plan.status ?? "ctx offline");
+    this.host.showStatus(session.id, plan.status ?? OFFLINE);
   }
 
   finish(session: Session, work: () => Promise<unknown>): void {
@@ -94,22 +94,18 @@ export class Link {
   }
 
   async callTool(session: string, callID: string, name: string, args: Json): Promise<Json> {
-    const reply = await this.daemon.call("tool.call", { session, call_id: callID, name, arguments: args });
-    if (reply.error) throw new Error(reply.text);
+    const reply = await this.daemon.callTool({ session, call_id: callID, name, arguments: args });
     const files = reply.media.map(({ type, data }: Json) => ({ mime: type, url: `data:${type};base64,${data}` }));
     return { text: reply.text, files };
   }
 
-  runCommand(session: string, name: string, args: string): Promise<string> {
-    return this.daemon.call("command.run", { session, name, arguments: args }, COMMAND_DEADLINE_MS).then(
-      (reply) => reply.text,
-      (error) => `/${name} failed: ${error.message}`,
-    );
+  async runCommand(session: string, name: string, args: string): Promise<string> {
+    return (await this.daemon.runCommand({ session, name, arguments: args })).text;
   }
 
   async refreshStatus(session: string): Promise<void> {
     const reply = await this.daemon.call("session.status", { session }).catch(() => undefined);
-    this.host.showStatus(session, reply?.status ?? "ctx offline");
+    this.host.showStatus(session, reply?.status ?? OFFLINE);
   }
 
   /** A call for no session in particular borrows the latest: as its child it stays out of the user's list. */
@@ -122,7 +118,19 @@ export class Link {
   }
 }
 
-export function usageOf(tokens: Json): Json {
+/** Tells the daemon of a failed request that it planned. True if sending the request again will mend the error. */
+export async function reportError(session: Session, error: string): Promise<boolean> {
+  if (!session.sent) return false;
+  session.sent = undefined;
+  return Boolean((await session.conversation.ask("session.report", { error }))?.retry);
+}
+
+export async function reportUsage(session: Session, tokens: Json): Promise<void> {
+  session.sent = undefined;
+  await session.conversation.ask("session.report", { usage: usageOf(tokens) });
+}
+
+function usageOf(tokens: Json): Json {
   const { input = 0, output = 0, reasoning = 0, cache = {} } = tokens ?? {};
   return { input, output: output + reasoning, cache_read: cache.read, cache_write: cache.write };
 }
@@ -142,7 +150,7 @@ export function describeModel(model: Json, source: string, address: string, cost
       cache_read: cost?.cache?.read,
       cache_write: cost?.cache?.write,
     },
-    local: /^https?:\/\/(localhost|127\.|\[::1\])/.test(address),
+    local: isLocal(address),
   };
 }
 

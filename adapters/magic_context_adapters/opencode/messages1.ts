@@ -1,6 +1,7 @@
 // OpenCode 1's list of messages, on its way to the daemon and back.
 import type { Json } from "../shim/channel.ts";
-import type { Plan } from "../shim/client.ts";
+import type { Plan } from "../shim/conversation.ts";
+import { only } from "../shim/marks.ts";
 import { applyPatches } from "../shim/patches.ts";
 
 /** A message keeps its id while it grows, fails or is pruned. Synthetic parts come and go with plan mode. */
@@ -29,7 +30,9 @@ export function overwrite(messages: Json[], view: Json[]): void {
  */
 export function placeMark1(view: Json[], { marks }: Plan): Json[] {
   const call = marks.find((mark) => mark.call)?.call;
-  const wanted = call ? view.findIndex(({ parts }) => parts.some((part: Json) => part.callID === call)) : -1;
+  const wanted = call
+    ? view.indexOf(only(view.filter(({ parts }) => parts.some((part: Json) => part.callID === call))))
+    : -1;
   for (let index = wanted; index >= 0; index--) {
     const { info, parts } = view[index];
     const at = parts.findLastIndex((part: Json) => part.type === "text" && part.text.trim());

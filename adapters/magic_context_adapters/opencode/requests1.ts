@@ -1,10 +1,9 @@
 // A model request in OpenCode 1, from its messages to the end of its run.
 import type { Json } from "../shim/channel.ts";
 import { guidanceFor } from "../shim/client.ts";
-import { applyPatches } from "../shim/patches.ts";
 import { type Api1, aside, lastPrompt } from "./api1.ts";
-import { type Link, type Session, usageOf } from "./link.ts";
-import { aroundHead, placeMark1, slim } from "./messages1.ts";
+import { type Link, reportError, reportUsage, type Session } from "./link.ts";
+import { aroundHead, placeMark1 } from "./messages1.ts";
 
 const MENDED = "The provider refused that request. Magic Context has mended it and is sending it again.";
 
@@ -15,10 +14,14 @@ function replyIn(messages: Json[], { sent }: Session): Json {
   return finished && sent?.every(({ info }) => info.id !== last.info.id) ? last : undefined;
 }
 
+export function errorText({ data }: Json): string {
+  return `${data?.message}\n${data?.responseBody ?? ""}`;
+}
+
 export class Requests1 {
   private guidance = new WeakMap<Session, string>();
-  /** The host spends a cache breakpoint on each entry of the system prompt. Another plugin may add a second. */
-  private systemEntries = 1;
+  /** The last system prompt. Each entry costs a cache breakpoint, and another plugin may add one after our hook. */
+  private system: string[] = [];
   private link: Link;
   private api: Api1;
 
@@ -31,7 +34,7 @@ export class Requests1 {
     const { conversation } = session;
     await session.finishing;
     const reply = replyIn(messages, session)?.info;
-    if (reply && !reply.error) await conversation.ask("session.report", { usage: usageOf(reply.tokens) });
+    if (reply && !reply.error) await reportUsage(session, reply.tokens);
 
     const prompt = lastPrompt(messages);
     const model = await this.api.model(prompt.model);
@@ -39,26 +42,25 @@ export class Requests1 {
     const tools = offered.map(({ id }) => id);
     const guidance = guidanceFor(this.link.welcome.tools, tools);
     this.guidance.set(session, guidance);
-    const sent = messages.map(slim);
-    await conversation.prepare(sent, {
+    const view = await conversation.prepare(messages, {
       model,
       tools,
       fixed: [(await this.api.agent(prompt.agent))?.prompt, guidance, JSON.stringify(offered)].join("\n"),
       partial: true, // the system prompt is put together only after this hook
-      marks: model.api === "anthropic-messages" && this.systemEntries === 1 ? 1 : 0,
+      marks: model.api === "anthropic-messages" && this.system.length === 1 ? 1 : 0,
     });
     const { plan } = conversation;
-    this.link.planned(session, sent, model);
+    this.link.planned(session, [...messages], model);
     if (plan.refuse) {
       this.api.toast(plan.refuse, "error"); // the host does not show what a hook throws
       throw new Error(plan.refuse);
     }
-    return placeMark1(applyPatches(messages, plan.patches), plan);
+    return placeMark1(view, plan);
   }
 
   async addGuidance(session: Session, system: string[]): Promise<void> {
     if (await this.api.isHelper(system)) return;
-    this.systemEntries = system.length;
+    this.system = system;
     const guidance = this.guidance.get(session);
     if (guidance) system[system.length - 1] += `\n\n${guidance}`;
   }
@@ -66,31 +68,23 @@ export class Requests1 {
   /** The host summarises what the model has in view, which fits, and not everything that was ever said. */
   async peek(session: Session, head: Json[]): Promise<Json[]> {
     const whole = aroundHead(head, await this.api.messages(session.id));
-    const answer = await session.conversation.ask("session.peek", { messages: whole.map(slim) });
     const others = new Set(whole.filter((message) => !head.includes(message)).map(({ info }) => info.id));
-    return applyPatches(whole, answer?.patches ?? []).filter(({ info }: Json) => !others.has(info.id));
-  }
-
-  /** True if sending the request again will mend the error. */
-  async reportError(session: Session, { data }: Json): Promise<boolean> {
-    session.sent = undefined;
-    const error = `${data?.message}\n${data?.responseBody ?? ""}`;
-    return Boolean((await session.conversation.ask("session.report", { error }))?.retry);
+    return (await session.conversation.peek(whole)).filter(({ info }: Json) => !others.has(info.id));
   }
 
   async finishRun(session: Session): Promise<void> {
     const { id, conversation, sent } = session;
     const reply = sent && replyIn(await this.api.recent(id), session);
     if (!reply || !sent || session.sent !== sent) return;
-    session.sent = undefined;
     const { error, tokens } = reply.info;
     if (error && error.name !== "MessageAbortedError") {
-      const retry = await this.reportError(session, error);
+      const retry = await reportError(session, errorText(error));
       // A subagent's parent has been told of the failure already, and decides whether it goes on.
       if (retry && !session.subagent) await this.api.post(id, aside(lastPrompt(sent), MENDED));
       return;
     }
-    if (!error) await conversation.ask("session.report", { usage: usageOf(tokens) });
-    await conversation.record([...sent, slim(reply)]);
+    if (error) session.sent = undefined;
+    else await reportUsage(session, tokens);
+    await conversation.record([...sent, reply]);
   }
 }

@@ -1,10 +1,10 @@
 // A model request in OpenCode 2, from its messages to the end of its run.
 import type { Json } from "../shim/channel.ts";
 import { guidanceFor } from "../shim/client.ts";
+import { GO_ON } from "../shim/conversation.ts";
 import { SPARE_MARKS } from "../shim/marks.ts";
-import { applyPatches } from "../shim/patches.ts";
 import { lastReply, modelOf } from "./api2.ts";
-import { extendSchema, type Link, type Session, usageOf } from "./link.ts";
+import { extendSchema, type Link, reportError, reportUsage, type Session } from "./link.ts";
 import { isSideCall } from "./side.ts";
 
 export class Requests2 {
@@ -19,7 +19,7 @@ export class Requests2 {
   async prepare(request: Json): Promise<void> {
     const session = await this.dress(request);
     await session.finishing;
-    await this.reportUsage(session);
+    await this.reportReply(session);
     const { conversation } = session;
     const { messages, options } = request;
     const model = await modelOf(this.ctx, request.model);
@@ -39,24 +39,16 @@ export class Requests2 {
   /** For the host's compaction and side questions, which share the history but must not advance it. */
   async peek(request: Json): Promise<void> {
     const { conversation } = await this.dress(request);
-    const answer = await conversation.ask("session.peek", { messages: request.messages });
-    request.messages = applyPatches(request.messages, answer?.patches ?? []);
-  }
-
-  /** True if sending the request again will mend the error. */
-  async reportError(session: Session, error: string): Promise<boolean> {
-    if (!session.sent) return false;
-    session.sent = undefined;
-    return Boolean((await session.conversation.ask("session.report", { error }))?.retry);
+    request.messages = await conversation.peek(request.messages);
   }
 
   async finishRun(session: Session, error?: Json): Promise<void> {
     const { id, sent = [], conversation } = session;
     // A refusal inside a stream, or over a WebSocket, gets past the response hook.
-    if (error && (await this.reportError(session, error.message)) && !session.subagent) {
-      this.ctx.session.synthetic({ sessionID: id, text: "The last request was refused. Go on." }).catch(() => {});
+    if (error && (await reportError(session, error.message)) && !session.subagent) {
+      this.ctx.session.synthetic({ sessionID: id, text: GO_ON }).catch(() => {});
     }
-    const reply = await this.reportUsage(session);
+    const reply = await this.reportReply(session);
     if (reply && !reply.content.some((part: Json) => part.type === "tool")) {
       // The made-up id has the next request send the host's own form of this message.
       await conversation.record([...sent, { id: `stored ${reply.id}`, role: "assistant", content: reply.content }]);
@@ -79,12 +71,11 @@ export class Requests2 {
   }
 
   /** Returns the reply, if there is a new one. The host's own event for it comes too late for the next request. */
-  private async reportUsage(session: Session): Promise<Json> {
+  private async reportReply(session: Session): Promise<Json> {
     const { sent } = session;
     const reply = sent && (await lastReply(this.ctx, session.id));
     if (!reply?.tokens || reply.error || sent?.some(({ id }) => id === reply.id)) return;
-    session.sent = undefined;
-    await session.conversation.ask("session.report", { usage: usageOf(reply.tokens) });
+    await reportUsage(session, reply.tokens);
     return reply;
   }
 }

@@ -1,11 +1,7 @@
 // The host's own compaction: answered at once, with no model call, and used to keep the host's own work small.
 import type { Json } from "../shim/channel.ts";
-import type { Conversation, Plan } from "../shim/client.ts";
-
-/** Messages have no ids. Parallel results can share a millisecond, hence the call id. */
-export function keyOf(message: Json): string {
-  return `${message.role} ${message.timestamp} ${message.toolCallId ?? ""}`;
-}
+import { type Conversation, GO_ON, type Plan } from "../shim/conversation.ts";
+import { keyOf } from "./messages.ts";
 
 function entryKey(entry: Json): string {
   if (entry.type === "message") return keyOf(entry.message);
@@ -25,7 +21,7 @@ export function answerCompaction(
 
   const checkpoint = async (ctx: Json, reason: string) => {
     const conversation = conversationOf(ctx);
-    const answer = await conversation.ask("session.checkpoint", { reason });
+    const answer = await conversation.checkpoint(reason);
     if (!answer) return answer;
     const key = conversation.keys[answer.first_kept];
     const entry = ctx.sessionManager.getBranch().findLast((entry: Json) => entryKey(entry) === key);
@@ -51,7 +47,7 @@ export function answerCompaction(
   pi.on(omp ? "agent_end" : "agent_settled", () => {
     if (!mendable) return;
     mendable = false;
-    const message = { customType: "magic-context", content: "The last request was refused. Go on.", display: false };
+    const message = { customType: "magic-context", content: GO_ON, display: false };
     pi.sendMessage(message, { triggerTurn: true, deliverAs: "followUp" });
   });
 

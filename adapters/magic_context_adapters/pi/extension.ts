@@ -1,12 +1,13 @@
 // The extension for Pi and OMP. It passes messages and applies patches; the daemon decides everything.
 import type { Json } from "../shim/channel.ts";
-import { Conversation, Daemon, disabled, guidanceFor, type Welcome } from "../shim/client.ts";
+import { Daemon, disabled, guidanceFor, unavailable, type Welcome } from "../shim/client.ts";
+import { Conversation, OFFLINE } from "../shim/conversation.ts";
 import { placeMarks, SPARE_MARKS } from "../shim/marks.ts";
-import { answerCompaction, keyOf } from "./compaction.ts";
-import { complete, describeModel, extendTools, usageOf, withoutUsage } from "./models.ts";
+import { answerCompaction } from "./compaction.ts";
+import { isSideQuestion, keyOf, withoutStrayReasoning, withoutUsage } from "./messages.ts";
+import { complete, describeModel, extendTools, usageOf } from "./models.ts";
 import { installTodos } from "./todos.ts";
-
-const COMMAND_DEADLINE_MS = 1_800_000;
+import { defineTool, reactivate } from "./tools.ts";
 
 export default async function magicContext(pi: Json): Promise<void> {
   if (disabled()) return;
@@ -18,6 +19,7 @@ export default async function magicContext(pi: Json): Promise<void> {
     } catch {} // the context of a session that has ended throws on every use
     console.error(text);
   };
+  const setStatus = (ctx: Json, text?: string) => ctx.hasUI && ctx.ui.setStatus("magic-context", text);
   const daemon = new Daemon(
     { host: omp ? "omp" : "pi", directory: process.cwd() },
     { "model.complete": (params, signal) => complete(latest, omp, params, signal) },
@@ -27,7 +29,13 @@ export default async function magicContext(pi: Json): Promise<void> {
   try {
     welcome = await daemon.connect();
   } catch (error) {
-    return daemon.outage(error);
+    // What is printed now would be lost under the interface.
+    pi.on("session_start", (_event: Json, ctx: Json) => {
+      latest = ctx;
+      show(`${unavailable(error)} The host works without it; run \`magic-context doctor\`, then restart.`, "warning");
+      setStatus(ctx, OFFLINE);
+    });
+    return;
   }
   if (!welcome.enabled) return daemon.close();
 
@@ -39,43 +47,26 @@ export default async function magicContext(pi: Json): Promise<void> {
     if (!current || current.id !== identity.session) {
       // Only OMP's subagents have this entry.
       const subagent = omp && ctx.sessionManager.getEntries().some((entry: Json) => entry.type === "session_init");
-      const conversation = new Conversation(daemon, { ...identity, subagent }, keyOf);
+      const conversation = new Conversation(daemon, { ...identity, subagent }, { keyOf });
       current = { id: identity.session, conversation, messages: [] };
     }
     return current;
   };
   const conversationOf = (ctx: Json) => sessionOf(ctx).conversation;
-  const setStatus = (ctx: Json, text?: string) => ctx.hasUI && ctx.ui.setStatus("magic-context", text);
   const refresh = async (_event: Json, ctx: Json) => {
     const conversation = conversationOf(ctx);
-    if (ctx.hasUI) setStatus(ctx, (await conversation.ask("session.status"))?.status);
+    if (ctx.hasUI) setStatus(ctx, (await conversation.ask("session.status"))?.status ?? OFFLINE);
   };
 
-  for (const { name, description, parameters } of welcome.tools) {
-    pi.registerTool({
-      name,
-      label: name,
-      description,
-      parameters,
-      loadMode: "essential", // else OMP leaves the tool out of the request
-      approval: "read",
-      async execute(id: string, args: Json, _signal: Json, _update: Json, ctx: Json) {
-        const reply = await daemon.call("tool.call", { ...where(ctx), name, arguments: args, call_id: id });
-        if (reply.error) throw new Error(reply.text);
-        const images = reply.media.map(({ type, data }: Json) => ({ type: "image", mimeType: type, data }));
-        return { content: [{ type: "text", text: reply.text }, ...images], details: {} };
-      },
-    });
-  }
+  const callTool = (ctx: Json, params: Json) => daemon.callTool({ ...where(ctx), ...params });
+  for (const tool of welcome.tools) pi.registerTool(defineTool(tool, omp, callTool));
   for (const { name, description } of welcome.commands) {
     pi.registerCommand(name, {
       description,
       async handler(args: string, ctx: Json) {
         latest = ctx;
-        await daemon.call("command.run", { ...where(ctx), name, arguments: args }, COMMAND_DEADLINE_MS).then(
-          (reply) => show(reply.text, "info"),
-          (error) => show(`/${name} failed: ${error.message}`, "error"),
-        );
+        const { text, failed } = await daemon.runCommand({ ...where(ctx), name, arguments: args });
+        show(text, failed ? "error" : "info");
       },
     });
   }
@@ -83,14 +74,7 @@ export default async function magicContext(pi: Json): Promise<void> {
   const compaction = answerCompaction(pi, omp, welcome.switches.compaction, conversationOf);
 
   for (const event of ["session_start", "session_switch", "session_tree"]) pi.on(event, refresh);
-  // Pi remembers in the session that a tool was absent once, and keeps it off. One that is denied is not listed at all.
-  const reactivate = async () => {
-    const active: string[] = pi.getActiveTools();
-    const known = pi.getAllTools().map((tool: Json) => tool.name);
-    const off = welcome.tools.map((tool) => tool.name).filter((name) => known.includes(name) && !active.includes(name));
-    if (off.length) await pi.setActiveTools([...active, ...off]);
-  };
-  for (const event of omp ? [] : ["session_start", "session_tree"]) pi.on(event, reactivate);
+  for (const event of omp ? [] : ["session_start", "session_tree"]) pi.on(event, () => reactivate(pi, welcome.tools));
   pi.on("session_shutdown", () => daemon.close());
 
   // OMP is slow to list its tools, so they are listed once for each prompt and set of tools.
@@ -112,6 +96,8 @@ export default async function magicContext(pi: Json): Promise<void> {
 
   pi.on("context", async ({ messages }: Json, ctx: Json) => {
     const session = sessionOf(ctx);
+    const tidy = omp ? withoutStrayReasoning : withoutUsage;
+    if (omp && isSideQuestion(messages)) return { messages: (await session.conversation.peek(messages)).map(tidy) };
     const tools: string[] = pi.getActiveTools();
     session.messages = messages;
     const view = await session.conversation.prepare(messages, {
@@ -121,13 +107,13 @@ export default async function magicContext(pi: Json): Promise<void> {
       marks: ctx.model?.api === "anthropic-messages" ? SPARE_MARKS : 0,
     });
     const { plan } = session.conversation;
-    setStatus(ctx, plan.status ?? "ctx offline");
+    setStatus(ctx, plan.status ?? OFFLINE);
     compaction.planned(plan);
     if (plan.refuse) {
       show(plan.refuse, "error");
       ctx.abort();
     }
-    return { messages: omp ? view : view.map(withoutUsage) };
+    return { messages: view.map(tidy) };
   });
 
   pi.on("before_provider_request", ({ payload }: Json, ctx: Json) => {

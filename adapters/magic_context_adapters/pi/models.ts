@@ -1,5 +1,6 @@
 // The host's models: their description, their payloads, and side calls with the user's own login.
 import type { Json } from "../shim/channel.ts";
+import { isLocal } from "../shim/client.ts";
 
 export function describeModel(model: Json): Json {
   const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = model?.cost ?? {};
@@ -10,19 +11,13 @@ export function describeModel(model: Json): Json {
     window: model?.contextWindow ?? 0,
     max_output: model?.maxTokens ?? 0,
     prices: { input, output, cache_read: cacheRead, cache_write: cacheWrite },
-    local: /^https?:\/\/(localhost|127\.|\[::1\])/.test(model?.baseUrl ?? ""),
+    local: isLocal(model?.baseUrl ?? ""),
     cache_ttl: process.env.PI_CACHE_RETENTION === "long" ? 3600 : 0,
   };
 }
 
 export function usageOf({ usage }: Json): Json {
   return { input: usage?.input, output: usage?.output, cache_read: usage?.cacheRead, cache_write: usage?.cacheWrite };
-}
-
-/** Pi cuts the output limit by the last reply's usage, which may belong to a much larger request than this one. */
-export function withoutUsage(message: Json): Json {
-  const none = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0 };
-  return message.usage ? { ...message, usage: { ...message.usage, ...none } } : message;
 }
 
 /** Adds properties to the outgoing schemas only. Registering a host's tool again would make Pi exit. */

@@ -26,8 +26,9 @@ function latestTodos(ctx: Json): Todo[] {
   const isCall = (block: Json) => block.id === result.toolCallId;
   const asking = messages.findLast((message) => message.role === "assistant" && message.content.some(isCall));
   const todos = asking?.content.find(isCall).arguments.todos;
-  // The branch holds the arguments as the model sent them, before the host coerced them.
-  return [typeof todos === "string" ? JSON.parse(todos) : (todos ?? [])].flat();
+  // The branch holds the arguments as the model sent them, before the daemon tidied them.
+  const given: Json[] = [typeof todos === "string" ? JSON.parse(todos) : (todos ?? [])].flat();
+  return given.map(({ content, status }) => ({ content, status: String(status).toLowerCase() }));
 }
 
 /** A heading and at most `rows` items, starting near the first that is still open. */

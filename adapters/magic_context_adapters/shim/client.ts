@@ -1,12 +1,11 @@
-// A host's side of docs/protocol.md: the connection, and one Conversation for each session.
+// A host's side of docs/protocol.md: the connection to the daemon.
 import { Channel, type Handlers, type Json, Refusal } from "./channel.ts";
-import type { Mark } from "./marks.ts";
-import { applyPatches, type Patch } from "./patches.ts";
 
 // Setup fills in a command that works without PATH.
 const COMMAND: string[] = ["magic-context"];
 // OMP gives up on a hook after 30 s and sends the whole history, so we must give up first.
 const DEADLINE_MS = 25_000;
+const COMMAND_DEADLINE_MS = 1_800_000;
 const PAUSE_MS = 5000;
 
 export interface ToolSpec {
@@ -24,16 +23,6 @@ export interface Welcome {
   extend?: Record<string, Json>;
 }
 
-export interface Plan {
-  patches: Patch[];
-  marks: Mark[];
-  status?: string;
-  rebuild?: string;
-  checkpoint?: boolean;
-  extend?: Record<string, Json>;
-  refuse?: string;
-}
-
 // Hosts load a plugin again for a new session or directory, but switches belong to the process.
 const FROZEN = Symbol.for("magic-context.switches");
 
@@ -43,6 +32,14 @@ export function disabled(): boolean {
 
 export function guidanceFor(tools: ToolSpec[], allowed: string[]): string {
   return tools.flatMap((tool) => (allowed.includes(tool.name) && tool.guidance) || []).join("\n");
+}
+
+export function isLocal(address: string): boolean {
+  return /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$)/.test(address);
+}
+
+export function unavailable(error: unknown): string {
+  return `Magic Context is not available: ${(error as Error).message.replace(/\.$/, "")}.`;
 }
 
 export class Daemon {
@@ -91,12 +88,26 @@ export class Daemon {
     }
   }
 
+  /** Gives `text` and `media`. What it throws is meant for the model. */
+  async callTool(params: Json): Promise<Json> {
+    const reply = await this.call("tool.call", params).catch((error) => {
+      throw error instanceof Refusal ? error : new Error(`${unavailable(error)} Try once more, then go on without it.`);
+    });
+    if (reply.error) throw new Error(reply.text);
+    return reply;
+  }
+
+  /** What to show the user. Never throws. */
+  runCommand(params: Json): Promise<{ text: string; failed?: boolean }> {
+    return this.call("command.run", params, COMMAND_DEADLINE_MS).catch((error) => ({
+      text: `/${params.name} failed: ${error.message}`,
+      failed: true,
+    }));
+  }
+
   /** Tells the user of an outage once. Call it with nothing when the daemon has answered again. */
   outage(error?: unknown): void {
-    if (error && !this.warned) {
-      const cause = (error as Error).message;
-      this.warn(`Magic Context is not available (${cause}). Your work goes on; run \`magic-context doctor\`.`);
-    }
+    if (error && !this.warned) this.warn(`${unavailable(error)} Your work goes on; run \`magic-context doctor\`.`);
     this.warned = Boolean(error);
   }
 
@@ -107,80 +118,5 @@ export class Daemon {
   private pause(error: Error, ms: number): Error {
     this.failure = { error, until: performance.now() + ms };
     return error;
-  }
-}
-
-/** Sends the daemon only what it has not seen, and remembers the last view for when it cannot be reached. */
-export class Conversation {
-  plan: Plan = { patches: [], marks: [] };
-  /** Whether the daemon planned the latest request. */
-  managed = false;
-  /** The keys of the list that the daemon holds. */
-  keys: string[] = [];
-  private planned: string[] = [];
-  private view: Json[] = [];
-  private missed = false;
-  private revision?: string;
-  private fixed?: string;
-  private daemon: Daemon;
-  private identity: Json;
-  private keyOf: (message: Json) => string;
-
-  /** `identity` holds `session`, and may hold `directory` and `subagent`. A message with the same key is the same. */
-  constructor(daemon: Daemon, identity: Json, keyOf: (message: Json) => string) {
-    this.daemon = daemon;
-    this.identity = identity;
-    this.keyOf = keyOf;
-  }
-
-  /** The messages to send. Never throws. `facts` holds `model`, `tools`, `fixed` and `marks`. */
-  async prepare(messages: Json[], facts: Json): Promise<Json[]> {
-    const keys = messages.map(this.keyOf);
-    try {
-      const plan = await this.sync("session.prepare", messages, keys, { ...facts, missed: this.missed });
-      const patched = applyPatches(messages, plan.patches);
-      [this.plan, this.planned, this.view, this.managed] = [plan, keys, patched, true];
-      this.missed = false;
-      this.daemon.outage();
-      return patched;
-    } catch (error) {
-      this.missed = true;
-      this.daemon.outage(error);
-      const { patches, marks, extend } = this.plan;
-      [this.plan, this.managed] = [{ patches, marks, extend }, false];
-      if (this.planned.every((key, index) => key === keys[index])) return applyPatches(messages, patches);
-      // A checkpoint changes how the list begins, and the last view still stands for all of that.
-      const end = keys.lastIndexOf(this.planned.at(-1) ?? "");
-      return end < 0 ? messages : [...this.view, ...messages.slice(end + 1)];
-    }
-  }
-
-  /** Stores the messages without planning. Never throws: the next request sends what is missing. */
-  async record(messages: Json[]): Promise<void> {
-    await this.sync("session.record", messages, messages.map(this.keyOf), {}).catch(() => {});
-  }
-
-  /** For any other method about this session. Gives undefined when the daemon does not answer. */
-  ask(method: string, params: Json = {}): Promise<Json> {
-    return this.daemon.call(method, { ...this.identity, ...params }).catch(() => undefined);
-  }
-
-  private async sync(method: string, messages: Json[], keys: string[], facts: Json): Promise<Json> {
-    const send = (keep: number) => {
-      const fixed = keep && facts.fixed === this.fixed ? undefined : facts.fixed;
-      this.fixed = facts.fixed;
-      const rest = { revision: this.revision, keep, messages: messages.slice(keep) };
-      return this.daemon.call(method, { ...this.identity, ...facts, fixed, ...rest });
-    };
-    let keep = 0;
-    while (keep < keys.length && keys[keep] === this.keys[keep]) keep++;
-    this.keys = [];
-    // Both methods are safe to repeat, so a daemon that died under the call gets one more try.
-    let reply = await send(keep).catch((error) =>
-      error instanceof Refusal ? Promise.reject(error) : { resync: true },
-    );
-    if (reply.resync) reply = await send(0);
-    [this.keys, this.revision] = [keys, reply.revision];
-    return reply;
   }
 }

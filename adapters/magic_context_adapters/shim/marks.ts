@@ -10,6 +10,11 @@ export interface Mark {
 /** Of the four that a request may have, one closes the system prompt and one closes the last message. */
 export const SPARE_MARKS = 2;
 
+/** Some providers reuse call ids. A mark that fits several places is left out. */
+export function only<T>(fitting: T[]): T | undefined {
+  return fitting.length === 1 ? fitting[0] : undefined;
+}
+
 /** Returns the payload with its breakpoints placed anew, or unchanged if the host has caching off. */
 export function placeMarks(payload: Json, marks: Mark[]): Json {
   const removals: Patch[] = [];
@@ -37,18 +42,19 @@ export function placeMarks(payload: Json, marks: Mark[]): Json {
   };
   const head = bare.system?.length ? "system" : "tools";
   if (bare[head]?.length) mark(bare[head], [head], bare[head].length - 1);
-  const last = bare.messages.findLastIndex((message: Json) => message.role !== "assistant" && message.content.length);
-  const wanted = marks.slice(0, SPARE_MARKS);
-  const isWanted = (block: Json) =>
-    wanted.some(({ text, call }) => (call ? block.tool_use_id === call : block.text?.endsWith(text)));
-  let spare = wanted.length;
-  for (const [index, { role, content }] of bare.messages.entries()) {
-    const path = ["messages", index, "content"];
-    const blocks: Json[] = typeof content === "string" ? [{ text: content }] : content;
-    for (const [at, block] of blocks.entries()) {
-      if (index === last && at === blocks.length - 1) mark(content, path, at);
-      else if (role === "user" && isWanted(block) && spare-- > 0) mark(content, path, at);
-    }
+  const spots: { block: Json; index: number; at: number }[] = bare.messages.flatMap(
+    ({ role, content }: Json, index: number) => {
+      const blocks: Json[] = typeof content === "string" ? [{ text: content }] : content;
+      return role === "assistant" ? [] : blocks.map((block, at) => ({ block, index, at }));
+    },
+  );
+  const wanted = marks
+    .slice(0, SPARE_MARKS)
+    .map(({ text, call }) =>
+      only(spots.filter(({ block }) => (call ? block.tool_use_id === call : block.text?.endsWith(text)))),
+    );
+  for (const spot of new Set([...wanted, spots.at(-1)])) {
+    if (spot) mark(bare.messages[spot.index].content, ["messages", spot.index, "content"], spot.at);
   }
   return applyPatches(bare, placed);
 }

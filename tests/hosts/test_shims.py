@@ -1,0 +1,80 @@
+"""The TypeScript that stands between a host and the daemon: its pure parts under Node, and the rest in Pi and OMP."""
+
+import json
+import subprocess
+from importlib import resources
+
+import pytest
+
+from tests.conformance.support import Output, on_hosts, rebuilds
+from tests.rig import anthropic
+from tests.rig.hosts.pi import Omp
+from tests.rig.programs import RUNTIME, require
+from tests.rig.script import call
+
+CACHED = {"cache_control": {"type": "ephemeral"}}
+
+
+def run(file, function, *arguments):
+    require((RUNTIME / "node").exists(), "node")
+    module = json.dumps(str(resources.files("magic_context_adapters") / file))
+    script = f"console.log(JSON.stringify((await import({module})).{function}(...{json.dumps(arguments)})))"
+    return json.loads(subprocess.check_output([RUNTIME / "node", "--input-type=module", "--eval", script]))
+
+
+@pytest.mark.slow
+def test_a_reused_call_id_takes_no_cache_mark_from_another_result():
+    results = [{"type": "tool_result", "tool_use_id": name} for name in ("same", "same", "other", "last")]
+    payload = {"system": [{"text": "Code."} | CACHED], "messages": [{"role": "user", "content": [r]} for r in results]}
+    placed = run("shim/marks.ts", "placeMarks", payload, [{"call": "same"}, {"call": "other"}])
+    assert ["cache_control" in message["content"][0] for message in placed["messages"]] == [False, False, True, True]
+
+
+@pytest.mark.slow
+def test_omps_side_questions_are_known_by_the_reminder_that_it_ships():
+    require(Omp.program.exists(), "omp")
+    reminder = (Omp.program.parents[1] / "src/prompts/system/side-channel-no-tools.md").read_text()
+    for role, expected in (("developer", True), ("user", False)):
+        messages = [{"role": role, "content": [{"type": "text", "text": reminder}]}]
+        assert run("pi/messages.ts", "isSideQuestion", messages) is expected
+
+
+@on_hosts(only=("omp",))
+def test_a_reply_that_broke_off_spoils_no_request_and_no_drop_after_a_resume(host, monkeypatch):
+    def breaking(message, whole=anthropic.stream):
+        failure = {"type": "error", "error": {"type": "invalid_request_error", "message": "Broken."}}
+        start, cut, _ = whole(message).partition("event: message_delta")
+        return f"{start}event: error\ndata: {json.dumps(failure)}\n\n" if cut and "Half a" in start else whole(message)
+
+    monkeypatch.setattr(anthropic, "stream", breaking)
+    host.start()
+    log = Output(host, "log")
+    host.model.play(log.call, ["Half a thought.", host.shell("echo never")])
+    host.prompt("Look at the log.")
+    *_, before, after = host.turn("Tidy up.", call("ctx_search", Query="log", sources='["memory"]'), log.drop)
+    assert "No matches" in before.last_result
+    assert "Half a thought." in after.text
+    assert log.is_dropped(after)
+
+    host.model.check()
+    host.model.reasoning.regime = None  # OMP itself now edits what the reasoning was bound to
+    host.restart()
+    [resumed] = host.turn("Go on.")
+    assert "Half a thought." not in resumed.text, "OMP now keeps such a reply, so it can be recorded"
+    assert log.is_dropped(resumed)
+    assert resumed.last_result == after.last_result
+
+
+@on_hosts(only=("pi",))
+def test_a_start_without_the_daemon_is_told_and_arguments_are_left_to_the_daemon(host, sandbox):
+    with sandbox.outage():
+        host.start()
+    [notice] = host.shown("notify")
+    assert "magic-context doctor" in notice["message"]
+
+    host.stop()
+    host.start()
+    requests = host.turn("Search.", call("ctx_search", Query="log", sources='["memory"]'), call("ctx_search"))
+    assert "No matches" in requests[1].last_result
+    assert "query" in requests[2].last_result
+    assert not rebuilds(requests)

@@ -39,9 +39,10 @@ async def complete(endpoint: Endpoint, model: str, system: str, prompt: str, max
 def address(endpoint: Endpoint) -> str:
     """People give the server, the server with /v1, or the whole address."""
     path = "/messages" if endpoint.api == "anthropic" else "/chat/completions"
-    base = (endpoint.url or "").rstrip("/").removesuffix(path)
+    base, mark, query = (endpoint.url or "").partition("?")  # Azure takes its API version there
+    base = base.rstrip("/").removesuffix(path)
     versioned = base.endswith("/v1") or (endpoint.api == "openai" and base.count("/") > 2)
-    return base + ("" if versioned else "/v1") + path
+    return base + ("" if versioned else "/v1") + path + mark + query
 
 
 def _headers(endpoint: Endpoint, key: str) -> dict[str, str]:

@@ -168,7 +168,8 @@ class SideCalls(Service):
             row.reserved = 0
             text = _THINKING.sub("", clean(done.text))
             if not text.strip():
-                raise Miss("Its answer was empty.", billed=True)
+                spent = f"It spent all {call.max_tokens} tokens on reasoning. Choose a model that reasons less."
+                raise Miss(spent if done.truncated else "Its answer was empty.", billed=True)
             row.ok = True
             self._backoffs.pop(route, None)
             return replace(done, text=text, model=row.model, usage=usage)

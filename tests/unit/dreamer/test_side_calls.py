@@ -7,9 +7,10 @@ from aiohttp import web
 from magic_context import app
 from magic_context.config.background import Endpoint
 from magic_context.errors import UserError
-from magic_context.models import attempts, endpoint
+from magic_context.models import attempts, endpoint, facts
 from magic_context.models.side_calls import Failed, SideCall, SideCalls, Unavailable
 from magic_context.store.tables.spending import SideCallRow
+from magic_context.transcript import message
 from tests.conftest import Caller
 from tests.unit.dreamer.support import DAY, Model, configure, never, until
 
@@ -176,6 +177,28 @@ async def test_a_malformed_answer_names_the_setting_to_check(daemon, serve, body
 @pytest.mark.parametrize("tail", ["", "/", "/v1", "/v1/", "/v1/chat/completions"])
 def test_an_endpoints_address_may_be_given_in_any_usual_form(tail):
     assert endpoint.address(Endpoint(url=f"http://h:1{tail}", model="m")) == "http://h:1/v1/chat/completions"
+    assert endpoint.address(Endpoint(url=f"http://h{tail}?v=2", model="m")) == "http://h/v1/chat/completions?v=2"
+
+
+async def test_an_answer_that_is_all_reasoning_is_explained(daemon, serve):
+    use(await serve(lambda _: {"choices": [{"message": {"content": "<think>Hm"}, "finish_reason": "length"}]}))
+    with pytest.raises(Failed, match="all 1000 tokens on reasoning"):
+        await complete(daemon)
+
+
+@pytest.mark.parametrize(
+    ("name", "window", "read"),
+    [
+        ("claude-fable-5", 1_000_000, 0.1),
+        ("claude-fable-5-1", 1_000_000, 0.025),
+        ("claude-opus-4-8", 1_000_000, 0.1),
+        ("claude-haiku-5-5", 1_000_000, 0.1),
+        ("claude-haiku-4-5-20251001", 200_000, 0.1),
+    ],
+)
+def test_neighbouring_models_are_told_apart(name, window, read):
+    terms = facts.terms(message.Model("anthropic", name), {}, facts.Lessons())
+    assert (terms.window, terms.read) == (window, read)
 
 
 async def test_parallel_calls_cannot_overspend_and_the_user_is_told_once(daemon, host, model, clock):

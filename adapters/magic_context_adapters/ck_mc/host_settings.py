@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from magic_context import git
@@ -40,6 +40,10 @@ def option(arguments: Sequence[str], name: str) -> tuple[str | None, list[str]]:
         else:
             rest.append(word)
     return value, rest
+
+
+def is_on(env: Mapping[str, str], name: str) -> bool:
+    return env.get(name, "").lower() in ("1", "true", "yes", "on")
 
 
 def _load(path: Path) -> Json:
@@ -105,7 +109,7 @@ class HostSettings:
         """What would send the host's requests around the gateway whatever we do, if anything."""
         env = self.env
         for name in (f"CLAUDE_CODE_USE_{provider}" for provider in _PROVIDERS):
-            if env.get(name, "").lower() in ("1", "true", "yes", "on"):
+            if is_on(env, name):
                 return f"{name} sends Claude Code's requests to another provider"
         if env.get("ANTHROPIC_UNIX_SOCKET"):
             return "ANTHROPIC_UNIX_SOCKET sends Claude Code's requests to a socket"

@@ -18,7 +18,7 @@ from magic_context_adapters.ck_mc import process
 from magic_context_adapters.ck_mc.attachment import attach
 from magic_context_adapters.ck_mc.doors import Doors, Notices
 from magic_context_adapters.ck_mc.gateway import DIRECT, Gateway
-from magic_context_adapters.ck_mc.host_settings import BASE_URL, HostSettings
+from magic_context_adapters.ck_mc.host_settings import BASE_URL, HostSettings, is_on
 from magic_context_adapters.ck_mc.link import Link
 from magic_context_adapters.ck_mc.names import GATEWAY_VARIABLE
 from magic_context_adapters.ck_mc.upstream import Upstream
@@ -82,9 +82,11 @@ def _gateway_env(url: str, env: Mapping[str, str]) -> dict[str, str]:
     return ours
 
 
-def _window(env: Mapping[str, str]) -> int:
+def window(env: Mapping[str, str]) -> int:
     """The limit that the user has set for the host, or zero. We must act before the host does."""
-    limits = (env.get(name, "") for name in ("CLAUDE_CODE_MAX_CONTEXT_TOKENS", _COMPACT_WINDOW))
+    limits = [env.get(name, "") for name in ("CLAUDE_CODE_MAX_CONTEXT_TOKENS", _COMPACT_WINDOW)]
+    if is_on(env, "CLAUDE_CODE_DISABLE_1M_CONTEXT"):
+        limits.append("200000")
     return min((int(limit) for limit in limits if limit.isdecimal()), default=0)
 
 
@@ -109,7 +111,7 @@ async def _launch(command: Sequence[str]) -> int | None:
         except UserError as error:
             await _step_aside(str(error), settings)
             return None
-        gateway = await stack.enter_async_context(Gateway(link, upstream, any_client=not settings, window=_window(env)))
+        gateway = await stack.enter_async_context(Gateway(link, upstream, any_client=not settings, window=window(env)))
         gateway.doors |= Doors(link, gateway, notices).by_path()
         ours = _gateway_env(gateway.url, env)
         if settings:

@@ -104,6 +104,12 @@ def test_claude_code_is_found_behind_a_wrapper(command, start):
     assert launcher.claude_ends_at(command.split()) == start
 
 
+def test_the_window_is_the_least_that_the_user_has_set():
+    limits = {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "300000", "CLAUDE_CODE_MAX_CONTEXT_TOKENS": "many"}
+    assert (launcher.window({}), launcher.window(limits)) == (0, 300_000)
+    assert launcher.window(limits | {"CLAUDE_CODE_DISABLE_1M_CONTEXT": "1"}) == 200_000
+
+
 def test_a_missing_program_is_named():
     with pytest.raises(UserError, match="no-such-host"):
         launcher.launch(["no-such-host"])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from magic_context.history import render
-from magic_context.planner import briefing, placeholders
+from magic_context.planner import briefing, files, placeholders
 from magic_context.planner.layout import START, is_open, part_size, position, visible
 from magic_context.planner.limits import Limits
 from magic_context.planner.needs import LONGEST_HOLD, Needs
@@ -122,13 +122,26 @@ def _release(steps: Sequence[Step], view: View, needs: Needs, limits: Limits) ->
             needs.results -= {item.call.tag for item in step.items if step.ordinal in view.held}
 
 
+def _serve_the_head(steps: Sequence[Step], view: View, needs: Needs, blocks: Sequence[Block], boundary: int) -> None:
+    """What stays in front of the boundary counts on some of what follows it."""
+    # A block does not quote a prompt that was in view.
+    covered = max((block.end for block in blocks), default=0)
+    needs.steps.update(step.ordinal for step in steps if step.words and step.ordinal <= covered)
+    # A file's old text would pass for current without the changes to it.
+    uses = [(position(step) <= boundary, item) for step in steps for item in step.items if item.is_file]
+    shown = {item.path for ahead, item in uses if ahead and (item.kind != "read" or is_open(item.call.tag, view))}
+    for _, item in uses:
+        if item.path in shown and (item.kind != "read" or files.is_merged(view.shown.get(item.call.tag, ""))):
+            needs.results.add(item.call.tag)
+
+
 def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target, boundary: int) -> View:
     steps, fold = visible(timeline, view), max(target.needs.fold, view.folded)
     if boundary >= 2 * fold:  # nothing can leave, and its history would land in front of the boundary
         fold = view.folded
     merges = [m for m in target.needs.merges if position(m.uses[0].step) > boundary]
     absorbed = {use.item.call.tag for merge in merges for use in merge.uses[:-1]}
-    needs = Needs(target.needs.recent, fold, set(target.needs.steps), target.needs.results - absorbed)
+    needs = Needs(target.needs.recent, fold, set(target.needs.steps), set(target.needs.results))
     if boundary == START:
         _release(steps, view, needs, target.limits)
     opener = turn_opener(timeline, view, situation)
@@ -137,9 +150,8 @@ def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target
         if position(opener) <= boundary:
             raise HistoryFull
     blocks = tuple(block for block in view.blocks if position(block) <= boundary)
-    # A block does not quote a prompt that was in view, so that prompt stays for as long as the block does.
-    covered = max((block.end for block in blocks), default=0)
-    needs.steps.update(step.ordinal for step in steps if step.words and step.ordinal <= covered)
+    _serve_the_head(steps, view, needs, blocks, boundary)
+    needs.results -= absorbed
     staying = [step for step in steps if step.ordinal > fold or position(step) <= boundary or needs.keeps(step)]
     changed = [step for step in staying if position(step) > boundary]
     shown = _stand_ins(staying, view, situation, needs, boundary)

@@ -61,3 +61,21 @@ async def test_of_a_file_too_large_to_keep_the_changed_part_stays(world):
     assert "\n".join([*lines[297:300], "return the second of the answers", "and then it is done with them"]) in text
     assert lines[100] not in text
     assert lines[100] in await host.tool("ctx_expand", tag=2)
+
+
+async def test_an_old_text_is_never_shown_without_the_change_to_it(world):
+    """The read lies in front of a large file that is dear to rewrite, so rebuilds start behind both."""
+    host = await world.host(regime="keep_all")
+    host.prices = {"input": 1, "cache_read": 0.1, "cache_write": 1, "output": 2}
+    host.say("Fix a.py")
+    await host.step(("read", {"path": "a.py"}, "retries = 3"))
+    await host.step(("write", {"path": "big.py", "content": filler(9000)}, "Written."))
+    await host.step(edit("retries = 3", "retries = 9"), text=filler(1500))
+    await host.step(("read", {"path": "a.py"}, "retries = 9"))
+    for number in range(30):
+        await host.step(("bash", {"command": f"python big.py {number}"}, filler(1500)), text=filler(150))
+    await host.step(("ctx_reduce", {"drop": "6"}))
+    text = (await host.ask()).text
+    assert "<session-history>" in text
+    assert "retries = 3" in text
+    assert "retries = 9" in text

@@ -87,4 +87,4 @@ def message(hit: Hit, imported: bool) -> Json:
         "from": f"{hit.detail} {hit.session}:{hit.ordinal}",
     }
     # What a file held or a tool printed may be anyone's words.
-    return shown | ({"untrusted": True} if imported or hit.detail.startswith("tool") else {})
+    return shown | ({"untrusted": True} if imported or hit.detail not in ("user", "assistant") else {})

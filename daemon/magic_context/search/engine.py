@@ -1,8 +1,7 @@
 """The one search behind ctx_search, get_context, the command line and the dashboard."""
 
 import contextlib
-import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from magic_context.daemon import Daemon
 from magic_context.projects import Project
@@ -14,6 +13,16 @@ from magic_context.search.indexer import Indexer
 from magic_context.search.query import parse
 from magic_context.store.faults import StoreError
 from magic_context.tools.base import Sight
+
+
+def _first_distinct(hits: Iterable[Hit], limit: int) -> list[Hit]:
+    """A session repeats a text when it branches, or reads a file again."""
+    found: dict[object, Hit] = {}
+    for hit in hits:
+        found.setdefault((hit.source, hit.id, hit.session, hit.text), hit)
+        if len(found) >= limit:
+            break
+    return list(found.values())
 
 
 async def search(
@@ -46,10 +55,13 @@ async def search(
         shelves = [shelf for shelf in index.shelves(project.id) if shelf.source in shelved]
         seen = candidates.in_view(sight)
         pool = candidates.gather(parsed, shelves, documents, set(seen), meaning, limit)
-        best = ranking.rank(parsed, *pool)[:limit]
-        if not any("words" in ranked.why for ranked in best) and verbatim.applies(parsed.text):
-            found = verbatim.scan(parsed.text, shelves, documents, set(seen.values()))
-            best = list(itertools.islice(found, limit)) or best
-        return [excerpts.hit(ranked, parsed, pool.weights, sight, width) for ranked in best]
+
+        def shown(found: Iterable[ranking.Ranked]) -> list[Hit]:
+            return _first_distinct((excerpts.hit(each, parsed, pool.weights, sight, width) for each in found), limit)
+
+        best = shown(ranking.rank(parsed, *pool))
+        if not any("words" in hit.why for hit in best) and verbatim.applies(parsed.text):
+            return shown(verbatim.scan(parsed.text, shelves, documents, set(seen.values()))) or best
+        return best
 
     return Results(await daemon.store.read(find), meaning is not None, embeddings.bar if meaning else None, notice)

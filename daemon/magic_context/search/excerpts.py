@@ -48,11 +48,10 @@ def _text(
     parts: list[Passage], piece: int, masked: bool, width: int, query: Query, weights: Sequence[float]
 ) -> tuple[str, bool, bool]:
     """The text to show, and whether there is more before it and after it."""
-    text = "\n".join(part.text for part in parts)
+    text, low, high = passages.locate(parts, piece)
     if len(text) <= width:
         text = secrets.mask(text) if masked else text
         return text[:width], False, len(text) > width
-    low, high = passages.locate(parts, piece)
     start, end = _window(text, low, high, width, query, weights)
     around = text[max(start - _LONGEST_SECRET, 0) : end + _LONGEST_SECRET]
     if masked and secrets.mask(around) != around:
@@ -86,7 +85,7 @@ def hit(ranked: Ranked, query: Query, weights: Sequence[float], sight: Sight | N
             session, ordinal, masked = sight.session, own, False
         parts = passages.readable(body)
         passage = next(itertools.islice(passages.cut(parts), candidate.piece, None))
-        detail = passage.voice if passage.voice in ("user", "assistant") else f"tool {passage.tool}".strip()
+        detail = f"tool {passage.tool}".strip() if passage.voice in ("call", "result") else passage.voice
     text, cut_start, cut_end = _text(parts, candidate.piece, masked, width, query, weights)
     return Hit(
         source=source,

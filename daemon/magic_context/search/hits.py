@@ -26,7 +26,7 @@ class Hit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: int | str | None = None  # a document's id or a commit's hash
     session: int | None = None  # SessionRow.id; the caller's own if it has a copy of the message
     ordinal: int | None = None
-    detail: str = ""  # a document's own; a commit's author; for a message "user", "assistant" or "tool NAME"
+    detail: str = ""  # a document's own; a commit's author; a message's "user", "assistant", "host" or "tool NAME"
     cut_start: bool = False  # there is more before `text`
     cut_end: bool = False
     matched: bool = True  # false if only its surroundings match

@@ -1,4 +1,4 @@
-"""Puts passages on their shelves. Deleting is left to the triggers in store/tables/search.py."""
+"""Puts passages on their shelves. The triggers in store/tables/search.py clear up after a deletion."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -14,6 +14,8 @@ _INSERTS = {
     "message": _INSERT.format("message_id, session, ordinal", "id, session_id, ordinal FROM message"),
     "git_commit": _INSERT.format("git_commit_id, session, ordinal", "id, 0, 0 FROM git_commit"),
 }
+_DELETE_MATCHING = """DELETE FROM passage
+    WHERE id IN (SELECT rowid FROM passage_terms WHERE passage_terms MATCH ? AND rowid BETWEEN ? AND ?)"""
 
 
 class Item(NamedTuple):
@@ -21,6 +23,7 @@ class Item(NamedTuple):
     piece: int
     time: float
     profile: Profile
+    fingerprint: str = ""  # of the passages that share one, the shelf keeps only the latest
 
 
 def state() -> IndexStateRow:
@@ -35,13 +38,22 @@ def shelves(project: str) -> list[ShelfRow]:
     return list(ShelfRow.select().where(ShelfRow.project == project))
 
 
+def _make_way(shelf: ShelfRow, items: Iterable[Item]) -> list[Item]:
+    """Without this, a host's reminders would fill the results of any query that shares a word with them."""
+    latest = {item.fingerprint or at: item for at, item in enumerate(items)}
+    if marks := " OR ".join(f'"{mark}"' for mark in latest if isinstance(mark, str)):
+        db.execute_sql(_DELETE_MATCHING, (marks, *shelf.span))
+    return list(latest.values())
+
+
 def shelve(project: str, source: str, items: Iterable[Item]) -> None:
     shelf, _ = ShelfRow.get_or_create(project=project, source=source)
-    added = []
-    for origin, piece, time, profile in items:
+    items = _make_way(shelf, items)
+    shelf, added = ShelfRow.get_by_id(shelf.id), []  # a trigger has counted what was deleted
+    for origin, piece, time, profile, fingerprint in items:
         id = shelf.span[0] + shelf.issued + 1
         if db.execute_sql(_INSERTS[source], (id, piece, time, *profile[:-1], origin)).rowcount:
-            added.append((id, profile.terms))
+            added.append((id, profile.terms + fingerprint))
             shelf.issued += 1
             shelf.passages += 1
             shelf.length += profile.length

@@ -49,7 +49,8 @@ def _read() -> tuple[int, dict[str, list[Item]]]:
             echoes = _echoes(last) if any(part.call_id and not part.tool for part in parts) else set()
             for piece, passage in enumerate(passages.cut(parts)):
                 if passage.call_id not in echoes:
-                    found[project].append(Item(last, piece, time, passages.profile(passage)))
+                    item = Item(last, piece, time, passages.profile(passage), passages.fingerprint(passage))
+                    found[project].append(item)
                 size += len(passage.text)
             if size > _READ_CHARACTERS:
                 break

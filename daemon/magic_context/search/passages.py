@@ -1,5 +1,6 @@
 """What is searchable in a message, and how a text is cut into passages."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -12,7 +13,8 @@ from magic_context.transcript.activity import arguments
 from magic_context.transcript.message import Message, Part
 from magic_context.transcript.text import clean
 
-Voice = Literal["user", "assistant", "call", "result", "record"]  # a record is a commit or a document
+# The host adds reminders, attached files and the news of background work. A record is a commit or a document.
+Voice = Literal["user", "assistant", "call", "result", "host", "record"]
 
 SIZE = 1200  # characters; about what a small embedding model reads
 _OVERLAP = 80  # so that a phrase is whole in at least one passage
@@ -22,6 +24,7 @@ _LABEL = re.compile(r"\s*(?:\[[^\]\n]{1,40}\]\s*)?([^\s:][^:\n]{0,30}):\s")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _SPECIFIC = re.compile(r"""[a-z] ?[A-Z][a-z]|[\d"“`/_]""")
 _message = msgspec.json.Decoder(Message)
+_COUNTER = 100  # characters; a shorter notice that differs only in its numbers is the same notice
 ASKED = "?"
 
 
@@ -58,6 +61,15 @@ def profile(passage: Passage) -> Profile:
     return Profile(passage.voice, label, bool(_SPECIFIC.search(passage.text)), dated, found.count(" ") - 1, found)
 
 
+def fingerprint(passage: Passage) -> str:
+    """For a host's text, which it may repeat on every turn: a term that no query can hold, and all its copies share."""
+    if passage.voice != "host":
+        return ""
+    text = passage.text.strip()
+    text = re.sub("[0-9]+", "", text) if len(text) < _COUNTER and not passage.start else text
+    return "#" + hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+
+
 def _flatten(value: object) -> Iterator[str]:
     pending = [value]  # no recursion: one absurdly nested call must not stop the index for good
     while pending:
@@ -87,6 +99,7 @@ def readable(body: str) -> list[Passage]:
             found.append(Passage("call", _call_text(part), part.tool))
         elif part.kind == "result" and not _RECALL_TOOL.search(part.tool):
             found.append(Passage("result", part.text, part.tool, part.call_id))
+    found += [Passage("host", part.text) for part in message.parts if part.kind == "context"]
     return [part for part in found if part.text.strip()]
 
 
@@ -112,13 +125,15 @@ def cut(parts: list[Passage]) -> Iterator[Passage]:
         yield part._replace(text=text[start:], start=start)
 
 
-def locate(parts: list[Passage], piece: int) -> tuple[int, int]:
-    """Where a passage lies in the parts' texts joined by line breaks."""
+def locate(parts: list[Passage], piece: int) -> tuple[str, int, int]:
+    """The text that a passage is shown within, and where it lies there. What the host added stands apart."""
+    whole = "\n".join(part.text for part in parts if part.voice != "host")
     offset = 0
     for part in parts:
         for passage in cut([part]):
             if not piece:
-                return offset + passage.start, offset + passage.start + len(passage.text)
+                text, start = (part.text, passage.start) if part.voice == "host" else (whole, offset + passage.start)
+                return text, start, start + len(passage.text)
             piece -= 1
         offset += len(part.text) + 1
-    return 0, offset - 1
+    return whole, 0, len(whole)

@@ -20,7 +20,7 @@ _MEANING, _CLOSE = 0.1, 2.0  # for each standard deviation of similarity; and ho
 _IN_PERIOD = 0.15
 _BOOSTS = {"date": 1.5, "label": 0.5, "speaker": 0.25, "specific": 0.15, "says when": 0.15}
 _ASKED_WHEN = 0.5
-_VOICES = {"call": -0.3, "result": -0.3, "record": 0.15}
+_VOICES = {"call": -0.3, "result": -0.3, "host": -0.4, "record": 0.15}
 _SAVED = 0.4  # someone thought it worth keeping
 _REPEAT = 0.5
 
@@ -94,7 +94,7 @@ class _Surroundings:
         self._stretches: defaultdict[tuple[int, int], Matches] = defaultdict(dict)
         for candidate, matches in matched:
             if candidate.session and (matches or candidate.closeness):
-                if candidate.profile.voice in ("call", "result"):
+                if candidate.profile.voice in ("call", "result", "host"):
                     matches = {at: strength * _TOOL_LENDS for at, strength in matches.items()}
                 self._messages[candidate.session, candidate.ordinal].append((candidate, matches))
                 for step in (-1, 0, 1):
@@ -157,7 +157,9 @@ def rank(query: Query, pool: Sequence[Candidate], weights: Sequence[float], mean
     for candidate, _, own in found:
         nearness = query.period.nearness(candidate.time) if query.period else 0.0
         matched = bool(own) or candidate.closeness >= _CLOSE or (undirected and nearness == 1)
-        if candidate.in_view or (not matched and (literal or not candidate.session)):
+        if candidate.in_view or (
+            not matched and (literal or not candidate.session or candidate.profile.voice == "host")
+        ):
             continue
         lent, near_meaning = around.lent(candidate)
         if not (matched or lent or near_meaning >= _CLOSE / 2):

@@ -39,7 +39,8 @@ def _candidates(text: str, shelves: Sequence[ShelfRow], documents: Sequence[Docu
         newest = shelf.span[0] + shelf.issued
         with contextlib.closing(db.execute_sql(_SQL, (max(newest - _NEWEST, shelf.span[0]), newest, pattern))) as rows:
             for id, time, session, ordinal, body in rows:
-                for piece, passage in _first(passages.readable(body), text.lower()):
+                parts = [part for part in passages.readable(body) if part.voice != "host"]  # those come last
+                for piece, passage in _first(parts, text.lower()):
                     yield Candidate(passages.profile(passage), time, ("message", id), piece, session, ordinal)
 
 

@@ -91,6 +91,33 @@ async def test_tool_calls_and_their_output_are_found_but_not_echoes_or_summaries
     assert await history.texts("migrate") == ["bash cd app\nmigrate --zebra"]
 
 
+@pytest.mark.parametrize("query", ["zebra", "ebra"])
+async def test_a_text_that_a_session_repeats_is_one_hit(history, query):
+    await history.add("a zebra > 1", "a zebra < 1", "a zebra > 1", "a zebra > 1")
+    await history.add("a zebra > 1")
+    assert sorted(await history.texts(query, limit=3)) == ["a zebra < 1", "a zebra > 1", "a zebra > 1"]
+
+
+async def test_what_the_host_adds_is_found_and_its_reminders_only_once(history):
+    def turn(said, *added):
+        return Message("user", (*(Part("context", text) for text in added), Part("text", said)))
+
+    await history.add(turn("Look at @a.txt", "Keep the todo list short.", "a.txt: the quokka lives here"))
+    for n in range(3):
+        await history.search("index what there is")
+        latest = await history.add(*(turn("Go on.", "Keep the todo list short.", f"{n}{m} tokens left") for m in "12"))
+    await history.add("My todo is a long one, of many tokens.")
+    assert [(hit.detail, hit.text) for hit in await history.hits("quokka")] == [
+        ("host", "a.txt: the quokka lives here")
+    ]
+    assert await history.texts("look") == ["Look at @a.txt"]
+    for word in ("todo", "tokens"):
+        assert [(hit.detail, hit.session) for hit in await history.hits(word)] == [
+            ("user", latest + 1),
+            ("host", latest),
+        ]
+
+
 async def test_a_long_message_is_one_hit_that_shows_the_match(history):
     filler = "".join(f"step {n} passed\n" for n in range(3000))
     text = f"{filler}FATAL: quota exceeded for tenant\n{filler}"

@@ -9,7 +9,8 @@ from tests.rig.sandbox import Sandbox
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test sees the real HOME or data."""
-    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "MAGIC_CONTEXT_DISABLE", "PI_CODING_AGENT_DIR"):
+    pi = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "MAGIC_CONTEXT_DISABLE", *pi):
         monkeypatch.delenv(name, raising=False)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

@@ -41,6 +41,10 @@ class RecordedSession:
     subagent: bool = False
     warnings: Sequence[str] = ()  # what was skipped, each naming file, line and cause
 
+    def __post_init__(self) -> None:
+        if "\0" in self.directory:  # no folder has that name, and the system refuses to look for one
+            object.__setattr__(self, "directory", "")
+
 
 class Reader(Protocol):
     """Reads a host's session files, and never writes them."""

@@ -1,7 +1,11 @@
 """Where Pi and OMP keep their files."""
 
+import contextlib
 import os
 from pathlib import Path
+
+from magic_context.config import jsonc
+from magic_context.errors import UserError
 
 
 def _moved() -> Path | None:
@@ -11,6 +15,24 @@ def _moved() -> Path | None:
 
 def pi_agent() -> Path:
     return _moved() or Path.home() / ".pi" / "agent"
+
+
+def _named(*names: object) -> list[Path]:
+    return [Path(os.path.expanduser(name)).absolute() for name in names if name and isinstance(name, str)]  # noqa: PTH111
+
+
+def shared_sessions() -> list[Path]:
+    """Both hosts obey this variable."""
+    return _named(os.environ.get("PI_CODING_AGENT_SESSION_DIR"))
+
+
+def pi_chosen_sessions() -> list[Path]:
+    """The folders that the user's and this project's settings name."""
+    chosen = []
+    for folder in (pi_agent(), Path.cwd() / ".pi"):
+        with contextlib.suppress(UserError, AttributeError):  # Pi will complain of its own file
+            chosen += _named(jsonc.load(folder / "settings.json").get("sessionDir"))
+    return chosen
 
 
 def _omp_profile() -> Path:

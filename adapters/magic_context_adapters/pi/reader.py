@@ -28,14 +28,19 @@ class PiReader:
         self._codec = codec
 
     def find(self) -> Iterable[Path]:
-        found = sorted(self._folder().rglob("*.jsonl"))
-        return [path for path in found if path.is_file() and not self._belongs_to_other(path)]
+        usual = [path for path in self._folder().rglob("*.jsonl") if not self._belongs_to_other(path)]
+        # A folder of the user's choosing may hold anything.
+        chosen = [path for folder in self._chosen_folders() for path in folder.rglob("*.jsonl")]
+        return sorted({*filter(Path.is_file, usual), *filter(self.recognises, filter(Path.is_file, chosen))})
 
     def recognises(self, path: Path) -> bool:
         return _host_of(path) == "pi"
 
     def _folder(self) -> Path:
         return folders.pi_agent() / "sessions"
+
+    def _chosen_folders(self) -> list[Path]:
+        return folders.shared_sessions() + folders.pi_chosen_sessions()
 
     def _belongs_to_other(self, path: Path) -> bool:
         # PI_CODING_AGENT_DIR gives the two hosts one folder.
@@ -77,6 +82,9 @@ class OmpReader(PiReader):
 
     def _folder(self) -> Path:
         return folders.omp_data() / "sessions"
+
+    def _chosen_folders(self) -> list[Path]:
+        return folders.shared_sessions()
 
     def _as_sent(self, raw: Json | None, path: Path) -> Json | None:
         if not raw or raw.get("retryRecovery") or raw.get("customType") in _NOT_RESUMED:

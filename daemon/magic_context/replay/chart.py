@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from magic_context.phrases import plural
 from magic_context.transcript.text import compact
 
 HEIGHT = 10
@@ -31,5 +32,5 @@ def chart(ours: Sequence[int], host: Sequence[int], width: int) -> Text:
         text.append("\n")
     text.append(f"{0:>7} └{'─' * width}\n{'':9}", "dim")
     text.append("█", "green")
-    text.append(f" with Magic Context   ░ the host alone   ({len(ours)} requests)", "dim")
+    text.append(f" with Magic Context   ░ the host alone   ({plural(len(ours), 'request')})", "dim")
     return text

@@ -83,6 +83,23 @@ def test_omp_has_a_title_line_blobs_and_subagents(home):
     assert base64.b64decode(session.messages[0].parts[1].media[0].data) == b"pixels"
 
 
+def test_sessions_are_found_in_the_folders_that_the_user_chose(home, project, monkeypatch):
+    monkeypatch.chdir(project)
+    monkeypatch.setenv("PI_CODING_AGENT_SESSION_DIR", "~/shared")
+    write(home / ".pi/agent/settings.json", {"sessionDir": "~/mine"})
+    write(project / ".pi/settings.json", {"sessionDir": "talks"})
+    places = (home / ".pi/agent/sessions/app", home / "shared", home / "mine", project / "talks")
+    files = [write(place / "a.jsonl", lines(HEADER)) for place in places]
+    titled = write(home / "shared/b.jsonl", lines({"type": "title"}, HEADER))
+    write(home / "mine/other.jsonl", lines({"not": "a session"}))
+    assert (PI.find(), OMP.find()) == (sorted(files), [titled])
+
+
+def test_a_folder_that_cannot_exist_counts_as_none(tmp_path):
+    [session] = PI.read(write(tmp_path / "a.jsonl", lines(HEADER | {"cwd": "/a\0b"}, said("Hello."))))
+    assert session.directory == ""
+
+
 @pytest.mark.parametrize("text", ["", "hello\n", lines(said("no header"))])
 def test_what_is_no_session_is_named(tmp_path, text):
     path = write(tmp_path / "s.jsonl", text)

@@ -64,7 +64,7 @@ def _copy_memories(database: Path, here: Path, fallback: Path | None) -> None:
     counts: Counter[str] = Counter()
     problems = []
     for project in projects + [profile] * bool(found.profile):
-        report = call("memory.import", {"archive": {"projects": [project]}})
+        report = call("memory.import", {"archive": {"projects": [project]}, "trusted": True})
         counts.update(report["counts"])
         problems += [_named(refusal, project) for refusal in report["refused"]]
     if found.workspaces:

@@ -114,7 +114,7 @@ def dump(project: Project, all_globals: bool) -> Json:
     return dumped
 
 
-def _state(kind: str, given: Json, project: Project, created: float) -> Json:
+def _state(kind: str, given: Json, project: Project, created: float, trusted: bool) -> Json:
     """One version's columns, held to the same rules as anything that an agent saves."""
     state: Json = msgspec.to_builtins(
         msgspec.convert(given, {"memory": _Memory, "note": _Note, "primer": _Primer}[kind], strict=False)
@@ -135,7 +135,7 @@ def _state(kind: str, given: Json, project: Project, created: float) -> Json:
             "scope": visibility.scope(state["scope"], project),
             "digest": fields.digest(state["content"]),
             "written": state["written"] or created,
-            "imported": True,
+            "imported": not trusted,
         }
     return state
 
@@ -143,8 +143,8 @@ def _state(kind: str, given: Json, project: Project, created: float) -> Json:
 class Loader:
     """Brings one project's items in. Loading the same file again changes nothing."""
 
-    def __init__(self, project: Project, stamp: Stamp) -> None:
-        self.project, self.stamp = project, stamp
+    def __init__(self, project: Project, stamp: Stamp, trusted: bool) -> None:
+        self.project, self.stamp, self.trusted = project, stamp, trusted
         self.ids: dict[int, int] = {}  # a memory's id in the file, and here
         self.links: list[tuple[int, int, int]] = []  # memory, version number, and its replacement's id in the file
 
@@ -152,8 +152,8 @@ class Loader:
         try:
             frame = msgspec.convert(given, _Frame, strict=False)
             created = frame.created or self.stamp.time
-            past = [_state(kind, version.state, self.project, created) for version in frame.versions]
-            state = _state(kind, given, self.project, created)
+            past = [_state(kind, version.state, self.project, created, self.trusted) for version in frame.versions]
+            state = _state(kind, given, self.project, created, self.trusted)
         except msgspec.ValidationError as error:
             raise UserError(secrets.mask(str(error))) from error
         secrets.refuse(history=" ".join(f"{version.writer} {version.reason}" for version in frame.versions))

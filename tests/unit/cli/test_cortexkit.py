@@ -10,6 +10,7 @@ import pytest
 from magic_context import paths
 from magic_context.cli import demo
 from magic_context.config.live import Config
+from magic_context.memory import provenance
 from magic_context.store.tables.memory import MemoryRow, NoteRow, PrimerRow
 from tests.rig.sandbox import write
 
@@ -64,6 +65,7 @@ async def test_memories_notes_and_settings_move_in_and_the_original_is_untouched
         (GIT, "CONFIG_VALUES", "active", None),
         (f"dir:{home / 'src/plain'}", "NAMING", "active", None),
     ]
+    assert not any(map(provenance.untrusted, rows))
     note = await daemon.store.read(NoteRow.get)
     assert (note.status, note.condition, note.created) == ("pending", "when 2.0 is out", 1_700_000_005)
     mine, here = Config().get(), Config().get(str(project))

@@ -31,6 +31,7 @@ class Import(Where):
     archive: Any = None  # what memory.export gave, or a plain list of memories
     prune: bool = False  # for Markdown: archive the memories that the file does not have
     gather: bool = False  # put all of an archive's projects into the named one
+    trusted: bool = False  # the archive is the user's own store on this machine, not a file that anyone could write
 
 
 class _Project(msgspec.Struct):
@@ -150,7 +151,7 @@ async def _import_archive(daemon: Daemon, client: Client, params: Import, stamp:
     for given in decoded.projects:
         here = params.gather or (len(decoded.projects) == 1 and named)
         project = await (resolve(daemon, client, params) if here else _home(daemon, client, given))
-        ids[given.id], loader = project.id, archive.Loader(project, stamp)
+        ids[given.id], loader = project.id, archive.Loader(project, stamp, params.trusted)
         for kind, section in archive.SECTIONS.items():
             items = enumerate(getattr(given, section))
             await _each(daemon, report, [(f"{section}[{at}]", partial(loader.load, kind, item)) for at, item in items])

@@ -64,8 +64,13 @@ def entry(timeline: Timeline, before: Meter, decision: Decision, situation: Situ
 
 def settle(request: int, usage: Usage, terms: Terms) -> None:
     cost = usage.input + usage.cache_read * terms.read + usage.cache_write * terms.write
-    values = (usage.input, usage.cache_read, usage.cache_write, usage.output, cost, request)
-    db.execute_sql("UPDATE request SET input=?, cache_read=?, cache_write=?, output=?, cost=? WHERE id=?", values)
+    # A hit where we expected none, as on a system prompt that another session had sent, is none of our doing.
+    luck = 1 - usage.cache_read / usage.prompt * (1 - terms.read / terms.write)
+    db.execute_sql(
+        """UPDATE request SET input=?, cache_read=?, cache_write=?, output=?, cost=?,
+           baseline = baseline * CASE WHEN rewritten >= size THEN ? ELSE 1 END WHERE id=?""",
+        (usage.input, usage.cache_read, usage.cache_write, usage.output, cost, luck, request),
+    )
 
 
 def void(request: int) -> None:

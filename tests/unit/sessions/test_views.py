@@ -1,3 +1,4 @@
+import asyncio
 import sqlite3
 import subprocess
 
@@ -214,3 +215,15 @@ def test_projects_follow_the_repository_and_not_the_name(tmp_path):
     git(one, "commit", "--allow-empty", "-m", "first")
     git(one, "worktree", "add", tmp_path / "tree")
     assert identify(str(one)).id == identify(str(tmp_path / "tree")).id != identify(str(other)).id
+
+
+async def test_a_cache_hit_on_the_first_request_is_no_saving_of_ours(world):
+    host = await world.host(system=filler(5000))
+    host.say("Hello.")
+    size = (await host.prepare()).tokens
+    await host.call("session.report", usage={"input": 10, "cache_read": size - 10, "output": 5})
+    await asyncio.sleep(0)  # the usage is written in the background,
+    await world.daemon.store.write(lambda: None)  # by the one writer
+    totals = (await host.call("status"))["sessions"]["totals"]
+    assert totals["cache_read"] == size - 10
+    assert totals["saving"] <= 0

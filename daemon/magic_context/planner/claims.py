@@ -85,7 +85,7 @@ def _live(steps: Sequence[Step], view: View) -> list[Use]:
             elif item.kind == "read":
                 asked.add(question)
             # What the agent looks up is not idle while it is still exploring, but only once it has acted on it.
-            kind = "file" if is_file else "summary" if stand_in else item.kind
+            kind = "file" if is_file else "summary" if stand_in else "read" if item.prints_file else item.kind
             live.append(Use(step, item, kind, step.clock if kind == "command" else acted))
         if step.words:
             acted = step.clock
@@ -114,12 +114,15 @@ def claims(
     """Those that are still worth their rent, the strongest first."""
     now, found = steps[-1].clock, []
     mentioned = {name: step.clock for step in steps for name in step.names}
+    edited = {name for step in steps for item in step.items if item.kind == "edit" for name in item.names}
     by_path: dict[str, list[Use]] = {}
     for use in _live(steps, view):
         if use.kind == "file":
             by_path.setdefault(use.item.path, []).append(use)
         elif use.step.ordinal < recent and use.kind != "todo":
             idle, odds = now - use.since, ODDS.get(use.kind, OTHER_ODDS)
+            if use.kind == "read" and (names := use.item.names & edited):
+                idle, odds = now - max(use.since, *(mentioned[name] for name in names)), ODDS["named"]
             found.append(Claim(odds, _staleness(idle, use_size(use, view), odds, limits), idle, [use]))
     for path, uses in by_path.items():
         while uses and _is_replaced(uses[-1], view):  # with nothing before it to correct, it may go

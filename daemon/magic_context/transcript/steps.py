@@ -10,6 +10,8 @@ from magic_context.transcript.habits import Habits
 from magic_context.transcript.message import Entry, Json, Part
 
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,80}\.[A-Za-z]\w{0,7}\b")
+# Some agents read files through the shell. With a redirection or sed -i it would be a write.
+_PRINTS_FILE = re.compile(r"\s*(cd [^&;]+(&&|;)\s*)?(cat|nl|head|sed -n|git show)\s[^<>]*\Z")
 # Hosts cut a read at about 2000 lines or 50 KB. A result near either may not be the whole file.
 _UNCUT_LINES, _UNCUT_CHARACTERS = 1900, 45_000
 
@@ -28,6 +30,7 @@ class Item:
     ordinal: int = 0  # of the message that holds the result
     whole: bool = False  # it shows all of the file at `path`
     is_file: bool = False  # it reads, writes or edits the file at `path`
+    prints_file: bool = False  # a command that stands for a read
     memo: tuple[object, tuple[str, str]] | None = None  # planner.files keeps its last result here
 
 
@@ -74,9 +77,9 @@ def _item(call: Part, use: ToolUse | None) -> Item:
         partial, path = partial or found.end(1) < len(path), found[1]
     path = path.removeprefix("./")
     names = frozenset([path.rpartition("/")[2]]) if path and use.kind != "search" else file_names(f"{subject} {path}")
-    return Item(
-        call, use.kind, path, subject, partial, names, is_file=bool(path) and use.kind in ("read", "write", "edit")
-    )
+    is_file = bool(path) and use.kind in ("read", "write", "edit")
+    prints = use.kind == "command" and bool(_PRINTS_FILE.match(subject.replace("2>/dev/null", "").replace("2>&1", "")))
+    return Item(call, use.kind, path, subject, partial, names, is_file=is_file, prints_file=prints)
 
 
 class Timeline:

@@ -114,3 +114,14 @@ def test_the_planner_learns_that_this_agent_edits_what_it_read_a_while_ago():
     early, whole = run(calls[: len(calls) // 2]), run(calls)
     assert whole.rebuilds > early.rebuilds
     assert whole.rereads == early.rereads
+
+
+@pytest.mark.parametrize(
+    ("command", "rereads"),
+    [("cd src && sed -n '1,200p' a.py 2>/dev/null", 0), ("cat a.py", 0), ("python a.py", 1), ("cat b > a.py", 1)],
+)
+def test_a_file_read_through_the_shell_stays_while_it_is_edited(command, rereads):
+    text = filler(4000)
+    edits = [("edit", {"path": "src/a.py", "oldText": text[at : at + 80], "newText": "x"}, "Ok.") for at in (0, 900)]
+    outcome = run([("bash", {"command": command}, text), edits[0], *commands(22, 2500), edits[1]])
+    assert (outcome.edits, outcome.rereads) == (2, rereads)

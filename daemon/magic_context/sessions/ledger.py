@@ -63,13 +63,14 @@ def entry(timeline: Timeline, before: Meter, decision: Decision, situation: Situ
 
 
 def settle(request: int, usage: Usage, terms: Terms) -> None:
+    """Put the provider's figures in place of our estimate, and correct the baseline by as much as we miscounted."""
     cost = usage.input + usage.cache_read * terms.read + usage.cache_write * terms.write
     # A hit where we expected none, as on a system prompt that another session had sent, is none of our doing.
     luck = 1 - usage.cache_read / usage.prompt * (1 - terms.read / terms.write)
     db.execute_sql(
         """UPDATE request SET input=?, cache_read=?, cache_write=?, output=?, cost=?,
-           baseline = baseline * CASE WHEN rewritten >= size THEN ? ELSE 1 END WHERE id=?""",
-        (usage.input, usage.cache_read, usage.cache_write, usage.output, cost, luck, request),
+           baseline = baseline * ? / MAX(size, 1) * CASE WHEN rewritten >= size THEN ? ELSE 1 END WHERE id=?""",
+        (usage.input, usage.cache_read, usage.cache_write, usage.output, cost, usage.prompt, luck, request),
     )
 
 

@@ -9,8 +9,8 @@ from tests.rig.sandbox import Sandbox
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test sees the real HOME or data."""
-    pi = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
-    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "MAGIC_CONTEXT_DISABLE", *pi):
+    hosts = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "OPENCODE_CONFIG_DIR", "OPENCODE_DB")
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "MAGIC_CONTEXT_DISABLE", *hosts):
         monkeypatch.delenv(name, raising=False)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

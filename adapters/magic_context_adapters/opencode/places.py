@@ -9,7 +9,9 @@ def _folder(variable: str, default: str) -> Path:
 
 
 def config_dir() -> Path:
-    return _folder("XDG_CONFIG_HOME", ".config")
+    """Version 1 reads a chosen folder as well as the usual one, and version 2 instead of it."""
+    chosen = os.environ.get("OPENCODE_CONFIG_DIR")
+    return Path(chosen).absolute() if chosen else _folder("XDG_CONFIG_HOME", ".config")
 
 
 def data_dir() -> Path:

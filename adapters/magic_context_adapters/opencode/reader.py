@@ -20,7 +20,7 @@ from magic_context_adapters.opencode.codec2 import Codec2
 from magic_context_adapters.opencode.stored2 import request_messages
 
 SIDE_CALL_TITLE = "Magic Context side call"  # as in the plugin; such a session outlives only a killed host
-_MALFORMED = (ValueError, KeyError, TypeError, AttributeError)
+_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, OverflowError)
 
 Decoded = tuple[list[Message], Model | None]
 Rows = Iterator[tuple[str, Callable[[], Decoded]]]  # each stored message's id, and how to decode it
@@ -80,7 +80,7 @@ def _session(path: Path, found: sqlite3.Row, rows: Rows) -> RecordedSession:
         if key == undone:
             break
         try:
-            decoded, used = decode()
+            decoded, used = msgspec.convert(msgspec.to_builtins(decode()), Decoded)  # checks their types
         except _MALFORMED as error:
             warnings.append(f"{path}: skipped message {key} of session {found['id']}, {_cause(error)}")
             continue
@@ -102,7 +102,8 @@ def _first_undone(revert: str | None) -> str | None:
 def _cause(error: Exception) -> str:
     if isinstance(error, KeyError):
         return f"it has no {error}"
-    return "it is not JSON" if isinstance(error, ValueError) else "it has an unknown shape"
+    unreadable = isinstance(error, ValueError) and not isinstance(error, msgspec.ValidationError)
+    return "it is not JSON" if unreadable else "it has an unknown shape"
 
 
 def _rows1(database: sqlite3.Connection, session: str) -> Rows:

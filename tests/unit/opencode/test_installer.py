@@ -58,6 +58,13 @@ def test_setup_turns_compaction_off_once_and_uninstall_restores_every_byte(folde
     assert files(folder) == before
 
 
+def test_a_chosen_config_folder_is_used(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENCODE_CONFIG_DIR", str(tmp_path / "chosen"))
+    carry_out(INSTALLER.install(COMMAND))
+    assert "plugins/magic-context.ts" in files(tmp_path / "chosen")
+    assert not files(folder)
+
+
 def test_comments_and_later_edits_survive(folder):
     config = folder / "opencode.jsonc"
     config.write_bytes(COMMENTED.encode())

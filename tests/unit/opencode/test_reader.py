@@ -2,11 +2,15 @@ import json
 import sqlite3
 from contextlib import closing
 
+import msgspec
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from magic_context.errors import UserError
+from magic_context.transcript.message import Message, Model
 from magic_context_adapters.opencode import OPENCODE
-from tests.unit.opencode.samples import REQUEST2, STORED2, assistant1, tool1, user1
+from tests.unit.opencode.samples import IMAGE, REQUEST2, STORED2, assistant1, tool1, user1
 
 READER = OPENCODE.reader
 SESSION = "(id, parent_id, directory, title, revert, time_created)"
@@ -88,6 +92,31 @@ def test_a_damaged_message_is_named_and_the_rest_is_read(database):
         "skipped message a-1 of session a, it is not JSON",
         "skipped message a-2 of session a, it has no 'text'",
     ]
+
+
+def objects_in(value):
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [value] * isinstance(value, dict) + [found for each in inner for found in objects_in(each)]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200, suppress_health_check=list(HealthCheck))
+@given(st.data(), st.sampled_from([None, 7, 10**400, "text", [], [7], {}, {"type": "text"}]), st.booleans())
+def test_any_field_of_any_type_costs_at_most_its_message(database, data, junk, second):
+    first = [user1("hi", IMAGE), assistant1({"type": "text", "text": "On it"}, tool1("c", output="out"))]
+    messages = json.loads(json.dumps(STORED2 if second else first))
+    columns = () if second else messages  # these are not stored as they stand
+    target = data.draw(st.sampled_from([found for found in objects_in(messages) if found not in columns]))
+    target[data.draw(st.sampled_from(sorted(target.keys() - {"type"}) or ["type"]))] = junk
+    for table in ("session", "message", "part", "session_message"):
+        database.sql.execute(f"DELETE FROM {table}")
+    database.sql.execute("DROP TABLE IF EXISTS session_v2")
+    if second:
+        database.add2("a", *(message | {"type": str(message["type"])} for message in messages), STORED2[0])
+    else:
+        database.add1("a", *messages, user1("hi"))
+    [session] = READER.read(database.path)
+    assert texts(session)[-1] == "hi"
+    msgspec.convert(msgspec.to_builtins([session.model, session.messages]), tuple[Model, list[Message]])
 
 
 def test_reading_changes_and_creates_no_file(tmp_path):

@@ -7,7 +7,7 @@ from contextlib import closing
 from magic_context_adapters.opencode import OPENCODE
 from tests.conformance.support import Output, on_hosts, ours, rebuilds, tagged
 from tests.rig import anthropic
-from tests.rig.sandbox import kill, wait_for
+from tests.rig.sandbox import kill, wait_for, write
 from tests.rig.script import SUMMARY, call
 
 on_both = on_hosts(only=("opencode1", "opencode2"))
@@ -131,3 +131,14 @@ def test_a_subagent_survives_an_overflow_and_plan_mode_keeps_a_drop(host, model)
     child = model.lane("SUBTASK", *logs, overflow, "All is well.")
     assert "All is well." in host.turn("Delegate it.", host.subagent("SUBTASK: read the logs."))[-1].last_result
     assert child[-1].tokens < child[-2].tokens
+
+
+@on_hosts(only=("opencode1",))
+def test_the_newest_message_keeps_its_cache_mark_when_a_later_plugin_adds_to_the_system_prompt(host):
+    hook = '"experimental.chat.system.transform": async (_, { system }) => void system.push("Be brief.")'
+    write(host.config_file.with_name("plugins") / "z.ts", f'export default {{ id: "z", server: () => ({{ {hook} }}) }}')
+    host.start()
+    logs = [Output(host, f"log{n}", 24_000) for n in range(5)]
+    requests = host.turn("Read the logs.", *(["Reading.", log.call] for log in logs), logs[-1].drop)
+    assert "Be brief." in requests[-1].system
+    assert all(request.parts[-1].marks for request in requests)

@@ -126,7 +126,8 @@ export function sideApi1({ session }: Json): SideApi {
       const body = { agent: SIDE_AGENT, model: chosen, parts: [{ type: "text", text }] };
       const { info, parts } = await dataOf(session.prompt({ path: { id }, body }));
       const error = info.error && (info.error.data?.message ?? info.error.name);
-      return { text: textOf(parts), tokens: info.tokens, model: `${info.providerID}/${info.modelID}`, error };
+      const used = `${info.providerID}/${info.modelID}`;
+      return { text: textOf(parts), tokens: info.tokens, model: used, finish: info.finish, error };
     },
     async remove(id) {
       await session.abort({ path: { id } });

@@ -38,7 +38,7 @@ export function sideApi2(ctx: Json): SideApi {
       const error = (reply?.error ?? messages.at(-1)?.error)?.message;
       if (!reply) throw new Error(error ?? "The model gave no answer.");
       const model = `${reply.model.providerID}/${reply.model.id}`;
-      return { text: textOf(reply.content), tokens: reply.tokens, model, error };
+      return { text: textOf(reply.content), tokens: reply.tokens, model, finish: reply.finish, error };
     },
     remove: (sessionID) => session.remove({ sessionID }),
     list: async () => (await session.list({ search: SIDE_TITLE })).data,

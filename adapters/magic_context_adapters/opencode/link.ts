@@ -113,8 +113,8 @@ export class Link {
     const parent = this.find(params.session) ?? [...this.sessions.values()].findLast(({ subagent }) => !subagent);
     const work = this.host.side.complete(params, parent?.id, params.model ?? parent?.model, signal);
     this.working.add(work);
-    const { text, model, tokens } = await work.finally(() => this.working.delete(work));
-    return { text, model, usage: usageOf(tokens) };
+    const { text, model, tokens, finish } = await work.finally(() => this.working.delete(work));
+    return { text, model, usage: usageOf(tokens), truncated: finish === "length" };
   }
 }
 

@@ -4,10 +4,18 @@ import type { Json } from "../shim/channel.ts";
 export const SIDE_TITLE = "Magic Context side call";
 export const SIDE_AGENT = "magic-context";
 
+interface SideReply {
+  text: string;
+  tokens: Json;
+  model: string;
+  finish?: string;
+  error?: string;
+}
+
 /** The steps of a side call, as one version of the host spells them. */
 export interface SideApi {
   create(title: string, parentID: string | undefined, model: Json): Promise<string>;
-  run(id: string, prompt: string, model: Json): Promise<{ text: string; tokens: Json; model: string; error?: string }>;
+  run(id: string, prompt: string, model: Json): Promise<SideReply>;
   remove(id: string): Promise<unknown>;
   list(): Promise<Json[]>;
 }

@@ -51,5 +51,10 @@ export async function complete(ctx: Json, omp: boolean, params: Json, signal: Ab
   }
   if (["error", "aborted"].includes(reply.stopReason)) throw new Error(reply.errorMessage ?? reply.stopReason);
   const text = reply.content.map((block: Json) => (block.type === "text" ? block.text : "")).join("");
-  return { text, model: `${model.provider}/${model.id}`, usage: usageOf(reply) };
+  return {
+    text,
+    model: `${model.provider}/${model.id}`,
+    usage: usageOf(reply),
+    truncated: reply.stopReason === "length",
+  };
 }

@@ -48,6 +48,7 @@ export default async function magicContext(pi: Json): Promise<void> {
       // Only OMP's subagents have this entry.
       const subagent = omp && ctx.sessionManager.getEntries().some((entry: Json) => entry.type === "session_init");
       const conversation = new Conversation(daemon, { ...identity, subagent }, { keyOf });
+      conversation.plan.extend = welcome.extend; // the tools must not change if the daemon refuses the first request
       current = { id: identity.session, conversation, messages: [] };
     }
     return current;

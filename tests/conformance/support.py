@@ -13,15 +13,15 @@ OUR_TOOLS = {
     *("ctx_reduce", "ctx_expand", "ctx_note", "ctx_memory", "ctx_memory_list", "ctx_search"),
     *("context", "get_context", "remember"),
 }
-OVER_OPENAI = ("pi", "opencode2")
+OTHER_WIRES = {"pi": ("openai", "responses", "gemini"), "opencode2": ("openai",)}
 WORDS = "alpha build cache delta error fetch graph index merge parse query retry state token value worker".split()  # noqa: SIM905
 
 
-def on_hosts(*needs, openai=False, only=None):
-    """Run a test on each host that can do all of `needs`; core cases also over the OpenAI wire."""
+def on_hosts(*needs, all_wires=False, only=None):
+    """Run a test on each host that can do all of `needs`; core cases also over the other providers' wires."""
     names = [name for name, driver in drivers().items() if driver.can >= set(needs) and name in (only or [name])]
     cases = [(name, "anthropic") for name in names]
-    cases += [(name, "openai") for name in names if openai and name in OVER_OPENAI]
+    cases += [(name, wire) for name in names if all_wires for wire in OTHER_WIRES.get(name, ())]
     params = [
         pytest.param(case, id="-".join(case).removesuffix("-anthropic"), marks=pytest.mark.slow) for case in cases
     ]

@@ -6,7 +6,7 @@ from tests.rig.sandbox import wait_for
 from tests.rig.script import call
 
 
-@on_hosts(openai=True)
+@on_hosts(all_wires=True)
 def test_a_dropped_result_comes_back_exactly_through_restarts_and_uninstall(host, model, sandbox):
     host.start()
     log, other = Output(host, "log"), Output(host, "other")

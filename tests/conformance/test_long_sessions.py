@@ -4,7 +4,7 @@ import random
 import pytest
 
 from tests.conformance.support import Output, on_hosts, rebuilds
-from tests.rig import anthropic, openai
+from tests.rig.provider import WIRES
 from tests.rig.request import Refusal
 from tests.rig.sandbox import wait_for
 from tests.rig.script import SUMMARY, call
@@ -28,7 +28,7 @@ def take_refusals(model):
     return kinds
 
 
-@on_hosts(openai=True)
+@on_hosts(all_wires=True)
 def test_a_session_three_times_the_window_never_overflows_or_waits(host, model, sandbox):
     def answer_only_after_the_agent_has_moved_on(request):
         seen = len(model.requests)
@@ -69,11 +69,11 @@ def test_a_session_three_times_the_window_never_overflows_or_waits(host, model, 
         assert early.text in host.turn("And in a fork?", early.expand)[-1].last_result
 
 
-@on_hosts(openai=True)
+@on_hosts(all_wires=True)
 def test_an_overflow_is_mended_without_the_user_and_the_limit_is_remembered(host, model):
     def reveal_a_lower_limit(request):
         model.limits[request.model] = limit = request.tokens - 3000
-        return (openai if host.wire == "openai" else anthropic).overflow(request.tokens, limit)
+        return WIRES[host.wire].overflow(request.tokens, limit)
 
     host.start()
     host.turn("Read the logs.", *(output.call for output in outputs(host, "first", model.window / 4)))

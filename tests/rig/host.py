@@ -17,14 +17,14 @@ class Host(abc.ABC):
     name: str  # in test ids
     adapter: str  # for `setup --host`
     program: Path  # exists once the host is installed
-    # Any of: commands, fork, undo, switch_model, compact, subagent, deny, todo, openai, and
+    # Any of: commands, fork, undo, switch_model, compact, subagent, deny, todo, and
     # summarize_own_tools (the host's own tools take `summarize: true`).
     can: frozenset[str]
     process = None
 
     def __init__(self, sandbox, model, wire="anthropic"):
         require(self.program.exists(), self.name)
-        self.sandbox, self.model, self.wire = sandbox, model, wire  # wire is "anthropic" or "openai"
+        self.sandbox, self.model, self.wire = sandbox, model, wire  # wire is a key of provider.WIRES
         self.project, self.home = sandbox.project, sandbox.root / f"home-{self.name}"
         self.home.mkdir(exist_ok=True)
         self.env = sandbox.env | {"HOME": str(self.home)}  # read at each start

@@ -24,17 +24,17 @@ def _message(message):
     return {"role": message["role"], "content": content}
 
 
+def definition(tool):
+    return {"name": tool["name"], "description": tool.get("description", ""), "input_schema": tool.get("parameters")}
+
+
 def parse(body, headers):
     messages = body["messages"]
     prompted = messages[0]["role"] in INSTRUCTING
-    functions = [tool["function"] for tool in body.get("tools") or []]
     translated = {
         "model": body["model"],
         "system": messages[0]["content"] if prompted else None,
-        "tools": [
-            {"name": tool["name"], "description": tool.get("description", ""), "input_schema": tool.get("parameters")}
-            for tool in functions
-        ],
+        "tools": [definition(tool["function"]) for tool in body.get("tools") or []],
         "messages": [_message(message) for message in messages[prompted:]],
         "cache_control": {"type": "ephemeral"},  # this provider caches without being asked
         "original": body,

@@ -1,4 +1,4 @@
-"""A strict model server on loopback. It speaks Anthropic Messages and OpenAI Chat Completions."""
+"""A strict model server on loopback. It speaks Anthropic Messages, OpenAI's two APIs, and Gemini."""
 
 import contextlib
 import itertools
@@ -6,13 +6,20 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.rig import anthropic, openai
+from tests.rig import anthropic, gemini, openai, responses
 from tests.rig.cache import Cache
 from tests.rig.reasoning import Reasoning
 from tests.rig.request import Refusal, count_tokens
 
 COUNT = "/v1/messages/count_tokens"
-WIRES = {"/v1/messages": anthropic, COUNT: anthropic, "/v1/chat/completions": openai}
+WIRES = {"anthropic": anthropic, "openai": openai, "responses": responses, "gemini": gemini}
+PATHS = {
+    "/v1/messages": anthropic,
+    COUNT: anthropic,
+    "/v1/chat/completions": openai,
+    "/v1/responses": responses,
+    "/v1/models/main:streamGenerateContent": gemini,
+}
 
 
 class _Server(ThreadingHTTPServer):
@@ -105,9 +112,9 @@ class Provider:
             request.reply, request.usage = content, self._cache.use(request, sum(map(count_tokens, content)))
 
     def _serve(self, path, raw, headers):
-        wire = WIRES.get(path, anthropic)
+        wire = PATHS.get(path, anthropic)
         try:
-            if path not in WIRES:
+            if path not in PATHS:
                 raise Refusal("not_found", f"Not found: {path}", 404)
             if path == COUNT:
                 return 200, "application/json", json.dumps({"input_tokens": wire.parse(json.loads(raw), {}).tokens})

@@ -23,9 +23,7 @@ _PASSWORD = "fake-password"
 
 class OpenCode(Host):
     adapter = "opencode"
-    can = frozenset(
-        {"commands", "fork", "undo", "switch_model", "compact", "subagent", "deny", "openai", "summarize_own_tools"}
-    )
+    can = frozenset({"commands", "fork", "undo", "switch_model", "compact", "subagent", "deny", "summarize_own_tools"})
     process = session = None
     model_id = "main"
     events_path: str

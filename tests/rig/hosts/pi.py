@@ -12,13 +12,18 @@ from tests.rig.programs import CACHE, RUNTIME
 from tests.rig.sandbox import PATIENCE, wait_for, write
 from tests.rig.script import call
 
+APIS = {
+    "anthropic": "anthropic-messages",
+    "openai": "openai-completions",
+    "responses": "openai-responses",
+    "gemini": "google-generative-ai",
+}
+
 
 class Pi(Host):
     name = adapter = "pi"
     program = CACHE / "pi/node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js"
-    can = frozenset(
-        {"commands", "fork", "undo", "switch_model", "compact", "deny", "todo", "openai", "summarize_own_tools"}
-    )
+    can = frozenset({"commands", "fork", "undo", "switch_model", "compact", "deny", "todo", "summarize_own_tools"})
     run_over = "agent_settled"
     session_file = None
     model_id = "main"
@@ -28,10 +33,9 @@ class Pi(Host):
         return self.home / f".{self.name}" / "agent"
 
     def provider(self):
-        openai = self.wire == "openai"
         return {
-            "baseUrl": self.model.url + "/v1" * openai,
-            "api": "openai-completions" if openai else "anthropic-messages",
+            "baseUrl": self.model.url + "/v1" * (self.wire != "anthropic"),
+            "api": APIS[self.wire],
             "apiKey": "fake-key",
             "models": [
                 {
@@ -160,7 +164,7 @@ class Pi(Host):
 class Omp(Pi):
     name = adapter = "omp"
     program = CACHE / "omp/node_modules/@oh-my-pi/pi-coding-agent/dist/cli.js"
-    can = Pi.can - {"deny", "openai"} | {"subagent"}  # its allow-list does not reach an extension's tools
+    can = Pi.can - {"deny"} | {"subagent"}  # its allow-list does not reach an extension's tools
     run_over = "agent_end"
 
     def prepare_home(self):

@@ -370,7 +370,42 @@ CREATE TRIGGER passage_inherited BEFORE DELETE ON message BEGIN
         WHERE passage.message_id = old.id;
     END;
 
-CREATE TRIGGER tally_new AFTER INSERT ON request BEGIN INSERT INTO tally (session_id, time, requests, dollars_saved, input, cache_read, cache_write, output, cost, baseline, price, dollars) VALUES (new.session_id, CAST(new.time / 900 AS INTEGER) * 900, 1, (new.baseline - new.cost) * new.dollars, COALESCE(new.input, 0), COALESCE(new.cache_read, 0), COALESCE(new.cache_write, 0), COALESCE(new.output, 0), COALESCE(new.cost, 0), COALESCE(new.baseline, 0), COALESCE(new.price, 0), COALESCE(new.dollars, 0)) ON CONFLICT (session_id, time) DO UPDATE SET requests = requests + excluded.requests, dollars_saved = dollars_saved + excluded.dollars_saved, input = input + excluded.input, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, output = output + excluded.output, cost = cost + excluded.cost, baseline = baseline + excluded.baseline, price = price + excluded.price, dollars = dollars + excluded.dollars; END;
+CREATE TRIGGER tally_new AFTER INSERT ON request BEGIN
+        INSERT INTO tally (session_id, time, requests,
+            input, cache_read, cache_write, output, cost, baseline, price, dollars, dollars_saved)
+        VALUES (new.session_id, CAST(new.time / 900 AS INTEGER) * 900, 1,
+            COALESCE(new.input, 0),
+            COALESCE(new.cache_read, 0),
+            COALESCE(new.cache_write, 0),
+            COALESCE(new.output, 0),
+            new.cost,
+            new.baseline,
+            new.price,
+            new.dollars,
+            (new.baseline - new.cost) * new.dollars)
+        ON CONFLICT (session_id, time) DO UPDATE SET requests = requests + 1,
+            input = input + excluded.input,
+            cache_read = cache_read + excluded.cache_read,
+            cache_write = cache_write + excluded.cache_write,
+            output = output + excluded.output,
+            cost = cost + excluded.cost,
+            baseline = baseline + excluded.baseline,
+            price = price + excluded.price,
+            dollars = dollars + excluded.dollars,
+            dollars_saved = dollars_saved + excluded.dollars_saved;
+    END;
 
-CREATE TRIGGER tally_changed AFTER UPDATE ON request BEGIN INSERT INTO tally (session_id, time, requests, dollars_saved, input, cache_read, cache_write, output, cost, baseline, price, dollars) VALUES (old.session_id, CAST(old.time / 900 AS INTEGER) * 900, -1, -(old.baseline - old.cost) * old.dollars, -COALESCE(old.input, 0), -COALESCE(old.cache_read, 0), -COALESCE(old.cache_write, 0), -COALESCE(old.output, 0), -COALESCE(old.cost, 0), -COALESCE(old.baseline, 0), -COALESCE(old.price, 0), -COALESCE(old.dollars, 0)) ON CONFLICT (session_id, time) DO UPDATE SET requests = requests + excluded.requests, dollars_saved = dollars_saved + excluded.dollars_saved, input = input + excluded.input, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, output = output + excluded.output, cost = cost + excluded.cost, baseline = baseline + excluded.baseline, price = price + excluded.price, dollars = dollars + excluded.dollars; INSERT INTO tally (session_id, time, requests, dollars_saved, input, cache_read, cache_write, output, cost, baseline, price, dollars) VALUES (new.session_id, CAST(new.time / 900 AS INTEGER) * 900, 1, (new.baseline - new.cost) * new.dollars, COALESCE(new.input, 0), COALESCE(new.cache_read, 0), COALESCE(new.cache_write, 0), COALESCE(new.output, 0), COALESCE(new.cost, 0), COALESCE(new.baseline, 0), COALESCE(new.price, 0), COALESCE(new.dollars, 0)) ON CONFLICT (session_id, time) DO UPDATE SET requests = requests + excluded.requests, dollars_saved = dollars_saved + excluded.dollars_saved, input = input + excluded.input, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, output = output + excluded.output, cost = cost + excluded.cost, baseline = baseline + excluded.baseline, price = price + excluded.price, dollars = dollars + excluded.dollars; END;
+CREATE TRIGGER tally_changed AFTER UPDATE ON request BEGIN
+        UPDATE tally SET
+            input = input - COALESCE(old.input, 0) + COALESCE(new.input, 0),
+            cache_read = cache_read - COALESCE(old.cache_read, 0) + COALESCE(new.cache_read, 0),
+            cache_write = cache_write - COALESCE(old.cache_write, 0) + COALESCE(new.cache_write, 0),
+            output = output - COALESCE(old.output, 0) + COALESCE(new.output, 0),
+            cost = cost - old.cost + new.cost,
+            baseline = baseline - old.baseline + new.baseline,
+            price = price - old.price + new.price,
+            dollars = dollars - old.dollars + new.dollars,
+            dollars_saved = dollars_saved - (old.baseline - old.cost) * old.dollars + (new.baseline - new.cost) * new.dollars
+        WHERE session_id = new.session_id AND time = CAST(new.time / 900 AS INTEGER) * 900;
+    END;
 CREATE INDEX request_rebuilds ON request (session_id, cause) WHERE cause IS NOT NULL;

@@ -29,22 +29,31 @@ class TallyRow(Table):
         primary_key = CompositeKey("session", "time")
 
 
-def _count(row: str, sign: str) -> str:
-    summed = ("input", "cache_read", "cache_write", "output", "cost", "baseline", "price", "dollars")
-    values = {"requests": "1", "dollars_saved": f"({row}.baseline - {row}.cost) * {row}.dollars"}
-    values |= {name: f"COALESCE({row}.{name}, 0)" for name in summed}
-    return (
-        f"INSERT INTO tally (session_id, time, {', '.join(values)}) "
-        f"VALUES ({row}.session_id, CAST({row}.time / {SLOT} AS INTEGER) * {SLOT}, "
-        f"{', '.join(sign + value for value in values.values())}) "
-        f"ON CONFLICT (session_id, time) DO UPDATE SET {', '.join(f'{n} = {n} + excluded.{n}' for n in values)};"
-    )
+def _share(row: str) -> dict[str, str]:
+    """What one request adds to each column."""
+    reported = {name: f"COALESCE({row}.{name}, 0)" for name in ("input", "cache_read", "cache_write", "output")}
+    known = {name: f"{row}.{name}" for name in ("cost", "baseline", "price", "dollars")}
+    return reported | known | {"dollars_saved": f"({row}.baseline - {row}.cost) * {row}.dollars"}
 
 
-# Requests are deleted only with their session, which takes its tallies along.
+_NEW, _OLD = _share("new"), _share("old")
+_SLOT = f"CAST(new.time / {SLOT} AS INTEGER) * {SLOT}"
+_lines = ",\n            ".join
+
+# A request keeps its session and time, and is deleted only with its session, which takes its tallies along.
 SQL = (
-    f"CREATE TRIGGER IF NOT EXISTS tally_new AFTER INSERT ON request BEGIN {_count('new', '')} END",
-    "CREATE TRIGGER IF NOT EXISTS tally_changed AFTER UPDATE ON request "
-    f"BEGIN {_count('old', '-')} {_count('new', '')} END",
+    f"""CREATE TRIGGER IF NOT EXISTS tally_new AFTER INSERT ON request BEGIN
+        INSERT INTO tally (session_id, time, requests,
+            {", ".join(_NEW)})
+        VALUES (new.session_id, {_SLOT}, 1,
+            {_lines(_NEW.values())})
+        ON CONFLICT (session_id, time) DO UPDATE SET requests = requests + 1,
+            {_lines(f"{name} = {name} + excluded.{name}" for name in _NEW)};
+    END""",
+    f"""CREATE TRIGGER IF NOT EXISTS tally_changed AFTER UPDATE ON request BEGIN
+        UPDATE tally SET
+            {_lines(f"{name} = {name} - {_OLD[name]} + {_NEW[name]}" for name in _NEW)}
+        WHERE session_id = new.session_id AND time = {_SLOT};
+    END""",
     "CREATE INDEX IF NOT EXISTS request_rebuilds ON request (session_id, cause) WHERE cause IS NOT NULL",
 )

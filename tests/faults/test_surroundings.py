@@ -1,4 +1,5 @@
 import os
+import resource
 import socket
 
 import pytest
@@ -50,6 +51,30 @@ def test_an_upgrade_under_a_running_host_changes_no_byte(sandbox):
         assert log.text in requests[-1].last_result
         assert not rebuilds([dropped, *requests])
         assert not pi.shown("notify")
+        model.check()
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit a running process")
+def test_with_no_room_to_write_the_host_goes_on_and_nothing_new_is_hidden(sandbox):
+    with ScriptedModel() as model, Pi(sandbox, model) as pi:
+        pi.setup()
+        pi.start()
+        log, late, daemon = Output(pi, "log"), Output(pi, "late"), sandbox.daemon_pid()
+        dropped = pi.turn("Look at the log.", log.call, log.drop)[-1]
+
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.prlimit(daemon, resource.RLIMIT_FSIZE, (0, before[1]))  # the system now refuses its every write
+        requests = pi.turn("And the other?", late.call)
+        (warning,) = pi.shown("notify")
+        assert "is full" in warning["message"]
+        pi.restart()
+        requests += pi.turn("What did the log say?", log.expand)
+        assert not rebuilds([dropped, *requests])
+        assert late.needle in requests[-1].text and log.text in requests[-1].last_result
+
+        resource.prlimit(daemon, resource.RLIMIT_FSIZE, before)
+        assert late.is_dropped(pi.turn("Drop the other.", late.drop)[-1])
+        assert late.text in pi.turn("What did it say?", late.expand)[-1].last_result
         model.check()
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from magic_context.memory import secrets
-from magic_context.search import passages, terms
+from magic_context.search import index, passages, terms
 from magic_context.search.hits import Document, Hit
 from magic_context.search.passages import Passage
 from magic_context.search.query import Query
@@ -85,7 +85,9 @@ def hit(ranked: Ranked, query: Query, weights: Sequence[float], sight: Sight | N
             session, ordinal, masked = sight.session, own, False
         parts = passages.readable(body)
         passage = next(itertools.islice(passages.cut(parts), candidate.piece, None))
-        detail = f"tool {passage.tool}".strip() if passage.voice in ("call", "result") else passage.voice
+        detail = passage.voice
+        if passage.voice in ("call", "result"):
+            detail = f"tool {passage.tool or index.tools_asked(origin[1]).get(passage.call_id, '')}".strip()
     text, cut_start, cut_end = _text(parts, candidate.piece, masked, width, query, weights)
     return Hit(
         source=source,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from magic_context.search.passages import Profile
+from magic_context.search.passages import Profile, tools_called
 from magic_context.store.database import db
 from magic_context.store.tables.search import IndexStateRow, ShelfRow
 
@@ -36,6 +36,13 @@ def set_state(**values: object) -> None:
 
 def shelves(project: str) -> list[ShelfRow]:
     return list(ShelfRow.select().where(ShelfRow.project == project))
+
+
+def tools_asked(message: int) -> dict[str, str]:
+    """By call id. Some hosts do not say which tool a result is from, but the message before it does."""
+    sql = """SELECT asked.body FROM message JOIN message asked
+        ON asked.session_id = message.session_id AND asked.ordinal = message.parent WHERE message.id = ?"""
+    return next((tools_called(body) for (body,) in db.execute_sql(sql, (message,))), {})
 
 
 def _make_way(shelf: ShelfRow, items: Iterable[Item]) -> list[Item]:

@@ -33,22 +33,15 @@ _NEXT = """SELECT message.id, project, time, CASE WHEN inherited AND EXISTS (
     FROM message JOIN session ON session.id = message.session_id WHERE message.id > ? ORDER BY message.id LIMIT ?"""
 
 
-def _echoes(message: int) -> set[str]:
-    """Some hosts do not say which tool a result is from, but the message before it does."""
-    sql = """SELECT asked.body FROM message JOIN message asked
-        ON asked.session_id = message.session_id AND asked.ordinal = message.parent WHERE message.id = ?"""
-    return {call for (body,) in db.execute_sql(sql, (message,)) for call in passages.recall_calls(body)}
-
-
 def _read() -> tuple[int, dict[str, list[Item]]]:
     """The id of the last message read, or 0 if there are no more, and their passages by project."""
     last, size, found = 0, 0, defaultdict(list)
     with contextlib.closing(db.execute_sql(_NEXT, (index.state().message, _READ_MESSAGES))) as rows:
         for last, project, time, body in rows:
             parts = passages.readable(body) if body else []
-            echoes = _echoes(last) if any(part.call_id and not part.tool for part in parts) else set()
+            asked = index.tools_asked(last) if any(part.call_id and not part.tool for part in parts) else {}
             for piece, passage in enumerate(passages.cut(parts)):
-                if passage.call_id not in echoes:
+                if not passages.is_recall(asked.get(passage.call_id, "")):
                     item = Item(last, piece, time, passages.profile(passage), passages.fingerprint(passage))
                     found[project].append(item)
                 size += len(passage.text)

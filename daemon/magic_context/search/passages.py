@@ -20,6 +20,8 @@ SIZE = 1200  # characters; about what a small embedding model reads
 _OVERLAP = 80  # so that a phrase is whole in at least one passage
 # Their results repeat what is stored elsewhere, and their arguments repeat the query. Hosts may add a prefix.
 _RECALL_TOOL = re.compile(r"(?:ctx_(?:search|expand|reduce|memory|note)|get_context|(?<![a-z])remember)$")
+# Hosts also append their reminders to a tool's result.
+_REMINDER, _CLOSE = re.compile(r"\n\n?(?=<system-reminder>\n)"), "</system-reminder>"
 _LABEL = re.compile(r"\s*(?:\[[^\]\n]{1,40}\]\s*)?([^\s:][^:\n]{0,30}):\s")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _SPECIFIC = re.compile(r"""[a-z] ?[A-Z][a-z]|[\d"“`/_]""")
@@ -91,21 +93,28 @@ def readable(body: str) -> list[Passage]:
     message = _message.decode(body)
     if message.role in ("summary", "system"):
         return []
-    found = []
+    found, added = [], list[str]()
     for part in message.parts:
         if part.kind == "text":
             found.append(Passage("assistant" if message.role == "assistant" else "user", part.text))
-        elif part.kind == "call" and not _RECALL_TOOL.search(part.tool):
+        elif part.kind == "call" and not is_recall(part.tool):
             found.append(Passage("call", _call_text(part), part.tool))
-        elif part.kind == "result" and not _RECALL_TOOL.search(part.tool):
-            found.append(Passage("result", part.text, part.tool, part.call_id))
-    found += [Passage("host", part.text) for part in message.parts if part.kind == "context"]
-    return [part for part in found if part.text.strip()]
+        elif part.kind == "result" and not is_recall(part.tool):
+            output, *reminders = _REMINDER.split(part.text) if part.text.rstrip().endswith(_CLOSE) else [part.text]
+            found.append(Passage("result", output, part.tool, part.call_id))
+            added += reminders
+        elif part.kind == "context":
+            added.append(part.text)
+    return [part for part in (*found, *(Passage("host", text) for text in added)) if part.text.strip()]
 
 
-def recall_calls(body: str) -> set[str]:
-    """The ids of a stored message's calls to our own recall tools."""
-    return {part.call_id for part in _message.decode(body).parts if _RECALL_TOOL.search(part.tool)}
+def tools_called(body: str) -> dict[str, str]:
+    """The tools that a stored message calls, by call id."""
+    return {part.call_id: part.tool for part in _message.decode(body).parts if part.kind == "call"}
+
+
+def is_recall(tool: str) -> bool:
+    return bool(_RECALL_TOOL.search(tool))
 
 
 def _boundary(text: str, low: int, high: int) -> int:

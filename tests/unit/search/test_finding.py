@@ -118,6 +118,15 @@ async def test_what_the_host_adds_is_found_and_its_reminders_only_once(history):
         ]
 
 
+async def test_a_result_has_its_tools_name_and_not_the_reminder_after_it(history):
+    reminder = "<system-reminder>\nMind the malware.\n</system-reminder>"
+    for word in ("zebra", "yak"):
+        call = Message("assistant", (Part("call", "{}", "1", "Read"),))
+        await history.add(call, Message("tool", (Part("result", f"{word}\n\n{reminder}", "1"),)))
+    assert [(hit.detail, hit.text) for hit in await history.hits("zebra")] == [("tool Read", "zebra")]
+    assert await history.texts("malware") == [reminder]
+
+
 async def test_a_long_message_is_one_hit_that_shows_the_match(history):
     filler = "".join(f"step {n} passed\n" for n in range(3000))
     text = f"{filler}FATAL: quota exceeded for tenant\n{filler}"

@@ -95,6 +95,7 @@ def _replay(found: Found, options: Options, progress: Progress) -> tuple[Json, O
     return {
         "file": str(path),
         "session": session.key,
+        "subagent": session.subagent,
         "host": host.name,
         "model": session.model.name if session.model.id else "",
         "window": terms.window,
@@ -126,7 +127,7 @@ def _show(figures: Json, outcome: Outcome) -> None:
     console = Console(highlight=False)
     screen.heading(screen.tilde(figures["file"]))
     about = [
-        figures["host"],
+        adapter.load(figures["host"]).title + " subagent" * figures["subagent"],
         figures["model"] or "unknown model",
         f"window {compact(figures['window'])}",
         figures["strategy"],
@@ -139,13 +140,12 @@ def _show(figures: Json, outcome: Outcome) -> None:
     for label, name in (("Mean prompt", "mean_size"), ("Largest prompt", "peak_size"), ("Estimated cost", "cost")):
         table.add_row(label, compact(figures[f"host_{name}"]), compact(figures[name]))
     console.print(table)
-    screen.say(
-        _verdict(figures["ratio"]),
-        f", counting {screen.plural(outcome.rebuilds, 'rebuild')}, "
-        f"{screen.plural(outcome.summaries, 'summary', 'summaries')} ({compact(outcome.summary_cost)}) and "
-        f"a re-read for {outcome.rereads} of {screen.plural(outcome.edits, 'edit')} ({compact(outcome.reread_cost)}).",
-        indent=1,
+    summaries, edits = screen.plural(outcome.summaries, "summary", "summaries"), screen.plural(outcome.edits, "edit")
+    counted = (
+        f", counting {screen.plural(outcome.rebuilds, 'rebuild')}, {summaries} ({compact(outcome.summary_cost)}) and "
+        f"a re-read for {outcome.rereads} of {edits} ({compact(outcome.reread_cost)})"
     )
+    screen.say(_verdict(figures["ratio"]), counted * bool(outcome.rebuilds or outcome.summaries) + ".", indent=1)
 
 
 def run(files: Sequence[Path], options: Options, as_json: bool) -> None:

@@ -76,10 +76,11 @@ def _import_sessions(paths: Sequence[Path], project: str | None) -> None:
                 console.print(f"Skipped {error}" if str(path.absolute()) in str(error) else f"Skipped {path}: {error}")
                 failed += 1
                 continue
-            for warning in done["warnings"][:_LISTED]:
+            warnings = list(dict.fromkeys(done["warnings"]))
+            for warning in warnings[:_LISTED]:
                 console.print(warning)
-            if len(done["warnings"]) > _LISTED:
-                console.print(f"{path}: and {len(done['warnings']) - _LISTED:,} more warnings")
+            if len(warnings) > _LISTED:
+                console.print(f"{path}: and {len(warnings) - _LISTED:,} more warnings")
             sessions, messages = sessions + done["sessions"], messages + done["messages"]
             directories |= dict.fromkeys(done["directories"])
     if sessions:

@@ -52,8 +52,9 @@ async def test_from_an_empty_overview_to_a_request_and_back_through_search(page,
 
     await follow(page, "Search")
     await page.keyboard.press("/")
-    await page.keyboard.type("cent short\n")
+    await page.keyboard.type("a short cents\n")
     best = page.locator(".hit").first
+    await expect(best.locator("mark")).to_have_text(["cent", "short"])
     await expect(best.get_by_label("Why it ranked here")).to_contain_text("words")
     await best.get_by_role("link").click()
     await expect(page.locator(".message")).to_contain_text("Partial refunds are a cent short.")

@@ -1,5 +1,6 @@
 """The templates, and how they word numbers and times. All text is escaped."""
 
+import functools
 import json
 import re
 from datetime import datetime
@@ -10,7 +11,7 @@ import jinja2
 from cronsim import CronSim
 from markupsafe import Markup, escape
 
-from magic_context import __version__
+from magic_context import __version__, adapter
 from magic_context.dashboard.visit import PAGE_SIZE
 from magic_context.memory.fields import CATEGORIES
 from magic_context.phrases import plural, tilde
@@ -50,6 +51,11 @@ def gist(text: str, kind: str) -> str:
     return shorten(_OPENING.sub("", text[:1500]), 180)
 
 
+@functools.cache
+def host_title(name: str) -> str:
+    return next((host.title for host in adapter.installed() if host.name == name), name or "A client")
+
+
 def verbatim(text: str) -> Markup:
     """For a <pre>, in which a browser would drop the first line break and every carriage return."""
     return "\n" + escape(text).replace("\r", Markup("&#13;"))
@@ -67,6 +73,7 @@ _environment.globals |= {"version": __version__, "CATEGORIES": CATEGORIES, "PAGE
 _environment.filters |= {
     "compact": compact,
     "gist": gist,
+    "host": host_title,
     "moment": moment,
     "money": money,
     "plural": plural,

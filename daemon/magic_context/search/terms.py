@@ -15,7 +15,7 @@ _EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0670\u1ab0-\u1aff\u1dc0-\u1dff"
 _INVISIBLE = "\u00ad\u200c\u200d\u2060"
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are not letters to `re`
-_WORD = re.compile(
+WORD = re.compile(
     rf"[{_UNSPACED}{_EMOJI}]|\b[A-Za-z](?:\+\+|#)(?!\w)|(?:[^\W{_UNSPACED}]|[{_MARKS}{_INVISIBLE}{_INDIC}])+"
 )
 _ASCII_WORD = re.compile(r"\b[A-Za-z](?:\+\+|#)(?!\w)|\w+", re.ASCII)  # the same, several times faster
@@ -31,7 +31,7 @@ _stemming = threading.Lock()
 
 def words(text: str) -> list[str]:
     text = _COLOUR.sub("", text)
-    found = _ASCII_WORD.findall(text) if text.isascii() else _WORD.findall(unicodedata.normalize("NFKC", text))
+    found = _ASCII_WORD.findall(text) if text.isascii() else WORD.findall(unicodedata.normalize("NFKC", text))
     return [word[:_LONGEST] for word in found]
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from magic_context.projects import Projects
 from magic_context.store.tables.search import CommitRow
+from tests.conftest import Caller
 from tests.unit.memory.support import write
 
 
@@ -85,3 +86,11 @@ async def test_data_follows_a_new_first_commit_only_if_it_replaces_the_old(
     await daemon.get(Projects).at(str(project / "src"))  # a new folder is identified afresh, as after a restart
     found = await (await connect(directory=str(project / "src"))).tool("ctx_search", query="zebra")
     assert ("plan" in found, "striped" in found) == (change == "amended",) * 2
+
+
+async def test_a_repository_that_is_gone_can_still_be_searched_by_its_id(history, git, daemon, project):
+    await history.add("A zebra.")
+    known = await daemon.get(Projects).at(str(project))
+    shutil.rmtree(project)
+    found = await Caller(daemon).call("search.query", query="zebra", project=known.id)
+    assert [hit["text"] for hit in found["hits"]] == ["A zebra."]

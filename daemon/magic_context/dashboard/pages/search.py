@@ -1,17 +1,22 @@
-import re
-
 from magic_context.dashboard import charts
 from magic_context.dashboard.visit import Visit, page
+from magic_context.search import terms
+from magic_context.search.query import Query, parse
 from magic_context.transcript.message import Json
 
 SOURCES = {"message": "Messages", "memory": "Memories", "note": "Notes", "primer": "Primers", "git_commit": "Commits"}
 _HITS = 25
 
 
-def _marked(text: str, query: str) -> list[str]:
-    """The text in pieces. Every second one is a word of the query."""
-    words = sorted(re.findall(r"\w{2,}", query)[:20], key=len, reverse=True)
-    return re.split(f"(?i)({'|'.join(words)})", text) if words else [text]
+def _matches(word: str, query: Query) -> bool:
+    found = terms.of(word)
+    return any(found in term.exact if terms.unspaced(word) else term.start in found for term in query.terms)
+
+
+def _marked(text: str, query: Query) -> list[str]:
+    """The text in pieces. Every second one is a word that the ranker counts as a match."""
+    edges = [edge for word in terms.WORD.finditer(text) if _matches(word[0], query) for edge in word.span()]
+    return [text[start:end] for start, end in zip([0, *edges], [*edges, len(text)], strict=True)]
 
 
 @page("/search", "search.html")
@@ -23,13 +28,14 @@ async def search(visit: Visit) -> Json:
     results = await visit.call(
         "search.query",
         query=query,
-        directory=visit.project["root"],
+        project=visit.project["id"],
         sources=[source] if source else [],
         limit=_HITS,
         width=420,
     )
     best = max((hit["score"] for hit in results["hits"]), default=0)
+    parsed = parse(query, visit.now)
     for hit in results["hits"]:
-        hit["pieces"] = _marked(hit["text"], query)
+        hit["pieces"] = _marked(hit["text"], parsed)
         hit["bar"] = charts.shares({"score": max(hit["score"], 0)}, best)
     return {"sources": SOURCES, "results": results}

@@ -23,8 +23,14 @@ def event_log(session: int) -> Path:
 def _write(path: Path, text: str, flags: int) -> None:
     for folder in reversed([parent for parent in path.parents[:4] if not parent.exists()]):
         folder.mkdir(mode=0o700, exist_ok=True)
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600), "wb") as file:
-        file.write(text.encode(errors="replace"))
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600)
+    size = os.fstat(descriptor).st_size
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(text.encode(errors="replace"))
+    except OSError:
+        os.truncate(path, size)  # on a full disk, half a line would spoil the next one too
+        raise
 
 
 def log_results(session: int, timeline: Timeline, made: Sequence[Node]) -> None:

@@ -13,7 +13,8 @@ from magic_context.store.tables.search import SHELF_BITS, DocumentVectorRow, She
 BATCH = 16
 _DELETED = 500
 # Long tool output is most of a history's text and is looked up by its exact words, so only its start is embedded.
-_WANTED = "(voice IN ('user', 'assistant', 'record') OR piece < 2)"
+# What a host adds is not, or its reminders would be embedded again on every turn.
+_WANTED = "(voice IN ('user', 'assistant', 'record') OR piece < 2 AND voice != 'host')"
 
 
 def next_passages(masked: bool) -> list[tuple[int, str]]:

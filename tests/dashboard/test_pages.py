@@ -145,6 +145,7 @@ async def test_a_setting_is_changed_and_the_log_is_live(page, host, project, mon
     await row.get_by_role("textbox").fill("50")
     await press(page, "Save", row)
     await expect(row.locator(".badge")).to_have_text("user")
+    await expect(row.get_by_role("textbox")).to_be_focused()
     assert '"execute_threshold_percentage": 50' in paths.config_file().read_text()
 
     monkeypatch.setattr(logging.getLogger(), "handlers", [])

@@ -68,8 +68,17 @@ addEventListener("change", ({ target }) => {
 
 // A form comes back to its own page, and should come back to the same place in it.
 addEventListener("submit", ({ target }) => {
-  if (target.method === "post") sessionStorage[location.pathname] = scrollY;
+  if (target.method === "post") sessionStorage[location.pathname] = JSON.stringify([scrollY, nameOf(target)]);
 });
+
+const nameOf = (form) => form.querySelector("[name=form]")?.value;
+
+function comeBack([top, name]) {
+  const same = [...document.forms].find((form) => nameOf(form) === name);
+  // Lone buttons share a name, and the next one in a list must not take the focus of one that has gone.
+  if (name !== "button") same?.querySelector("input:not([type=hidden]), textarea, button")?.focus();
+  scrollTo(0, top);
+}
 
 addEventListener("keydown", (event) => {
   byKeyboard = true;
@@ -97,7 +106,7 @@ async function refresh(live) {
 }
 
 addEventListener("DOMContentLoaded", () => {
-  if (sessionStorage[location.pathname]) scrollTo(0, sessionStorage[location.pathname]);
+  if (sessionStorage[location.pathname]) comeBack(JSON.parse(sessionStorage[location.pathname]));
   sessionStorage.removeItem(location.pathname);
   for (const live of document.querySelectorAll("[data-live]")) setTimeout(refresh, REFRESH_MS, live);
 });

@@ -6,8 +6,11 @@ import type { Socket } from "node:net";
 export type Json = any;
 export type Handlers = Record<string, (params: Json, signal: AbortSignal) => Json>;
 
-/** The daemon answered, and said no. Every other failure means that it could not be reached. */
+/** The daemon answered, and said no. */
 export class Refusal extends Error {}
+
+/** The daemon is there, and did not answer in time. */
+export class Silence extends Error {}
 
 export class Channel {
   closed = false;
@@ -40,7 +43,7 @@ export class Channel {
     if (this.closed) return Promise.reject(new Error("the connection is closed"));
     return new Promise((resolve, reject) => {
       const id = ++this.serial;
-      const timer = setTimeout(() => this.close(`no answer in ${deadline / 1000} s`), deadline);
+      const timer = setTimeout(() => this.close(`no answer in ${deadline / 1000} s`, Silence), deadline);
       this.pending.set(id, (error, result) => {
         clearTimeout(timer);
         this.pending.delete(id);
@@ -51,11 +54,11 @@ export class Channel {
     });
   }
 
-  close(reason?: string): void {
+  close(reason?: string, Kind: new (message: string) => Error = Error): void {
     if (this.closed) return;
     this.closed = true;
     this.child.kill();
-    for (const settle of this.pending.values()) settle(new Error(reason || "the connection was closed"));
+    for (const settle of this.pending.values()) settle(new Kind(reason || "the connection was closed"));
     for (const work of this.serving.values()) work.abort();
   }
 

@@ -1,12 +1,13 @@
 // A host's side of docs/protocol.md: the connection to the daemon.
-import { Channel, type Handlers, type Json, Refusal } from "./channel.ts";
+import { Channel, type Handlers, type Json, Refusal, Silence } from "./channel.ts";
 
 // Setup fills in a command that works without PATH.
 const COMMAND: string[] = ["magic-context"];
 // OMP gives up on a hook after 30 s and sends the whole history, so we must give up first.
 const DEADLINE_MS = 25_000;
 const COMMAND_DEADLINE_MS = 1_800_000;
-const PAUSE_MS = 5000;
+// Trying a daemon that is dead costs a moment, and one that hangs costs the whole deadline.
+const PAUSE_MS = { failed: 5000, silent: 60_000 };
 
 export interface ToolSpec {
   name: string;
@@ -71,7 +72,7 @@ export class Daemon {
       },
       (error) => {
         channel.close();
-        throw this.pause(error, PAUSE_MS);
+        throw this.pause(error);
       },
     );
     return this.opening;
@@ -79,13 +80,9 @@ export class Daemon {
 
   async call(method: string, params: Json, deadline = DEADLINE_MS): Promise<Json> {
     await this.connect();
-    const started = performance.now();
-    try {
-      return await this.channel?.call(method, params, deadline);
-    } catch (error) {
-      const hung = !(error instanceof Refusal) && performance.now() - started > 0.9 * deadline;
-      throw hung ? this.pause(error as Error, 12 * PAUSE_MS) : error;
-    }
+    return this.channel?.call(method, params, deadline).catch((error) => {
+      throw error instanceof Silence ? this.pause(error) : error;
+    });
   }
 
   /** Gives `text` and `media`. What it throws is meant for the model. */
@@ -115,8 +112,8 @@ export class Daemon {
     this.channel?.close();
   }
 
-  private pause(error: Error, ms: number): Error {
-    this.failure = { error, until: performance.now() + ms };
+  private pause(error: Error): Error {
+    this.failure = { error, until: performance.now() + PAUSE_MS[error instanceof Silence ? "silent" : "failed"] };
     return error;
   }
 }

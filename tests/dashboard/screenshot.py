@@ -1,7 +1,6 @@
 """Makes the README's picture from synthetic sample data: `python -m tests.dashboard.screenshot`."""
 
 import asyncio
-import math
 import os
 import tempfile
 from pathlib import Path
@@ -9,16 +8,16 @@ from pathlib import Path
 from playwright.async_api import async_playwright
 
 from magic_context import app
-from magic_context.dashboard.pages.sessions import FATES
 from tests.dashboard import sample
 from tests.rig.programs import chromium
 
 PICTURE = Path(__file__).parents[2] / "docs/images/dashboard.png"
+ROWS = 11  # that fit in it
 
 
-async def rows_to_every_fate(host, session, request):
-    fates = [piece["fate"] for piece in (await host.call("ledger.seen", id=session, request=request))["pieces"]]
-    return max(map(fates.index, FATES)) if set(fates) == set(FATES) else math.inf
+async def fates_in_picture(host, session, request):
+    pieces = (await host.call("ledger.seen", id=session, request=request))["pieces"]
+    return len({piece["fate"] for piece in pieces[:ROWS]})
 
 
 async def main(home):
@@ -29,7 +28,7 @@ async def main(home):
         number = await sample.session(host, 330, clock=clock)
         requests = await host.call("ledger.requests", id=number, limit=500)
         rebuilds = [request["number"] for request in requests if request["cause"]]
-        rebuild = min([(await rows_to_every_fate(host, number, each), each) for each in rebuilds])[1]
+        rebuild = -max([(await fates_in_picture(host, number, each), -each) for each in rebuilds])[1]
         url = (await host.call("dashboard.open"))["url"]
         browser = await playwright.chromium.launch(executable_path=chromium())
         page = await browser.new_page(viewport={"width": 1280, "height": 880}, device_scale_factor=1.5)

@@ -93,8 +93,8 @@ class _Surroundings:
         self._messages: defaultdict[tuple[int, int], list[tuple[Candidate, Matches]]] = defaultdict(list)
         self._stretches: defaultdict[tuple[int, int], Matches] = defaultdict(dict)
         for candidate, matches in matched:
-            if candidate.session and (matches or candidate.closeness):
-                if candidate.profile.voice in ("call", "result", "host"):
+            if candidate.session and candidate.profile.voice != "host" and (matches or candidate.closeness):
+                if candidate.profile.voice in ("call", "result"):
                     matches = {at: strength * _TOOL_LENDS for at, strength in matches.items()}
                 self._messages[candidate.session, candidate.ordinal].append((candidate, matches))
                 for step in (-1, 0, 1):

@@ -110,6 +110,7 @@ async def test_what_the_host_adds_is_found_and_its_reminders_only_once(history):
     assert [(hit.detail, hit.text) for hit in await history.hits("quokka")] == [
         ("host", "a.txt: the quokka lives here")
     ]
+    assert await history.texts("short sleeves") == ["Keep the todo list short."]
     assert await history.texts("look") == ["Look at @a.txt"]
     for word in ("todo", "tokens"):
         assert [(hit.detail, hit.session) for hit in await history.hits(word)] == [

@@ -31,6 +31,23 @@ def test_a_reused_call_id_takes_no_cache_mark_from_another_result():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "payload",
+    [
+        '{"config": {"tools": [{"functionDeclarations": [{"name": "bash", "parametersJsonSchema": SCHEMA}]}]}}',
+        '{"toolConfig": {"tools": [{"toolSpec": {"name": "bash", "inputSchema": {"json": SCHEMA}}}]}}',
+    ],
+    ids=["gemini", "bedrock"],
+)
+def test_the_hosts_tools_are_extended_in_other_payloads(payload):
+    def having(**properties):
+        return json.loads(payload.replace("SCHEMA", json.dumps({"properties": properties})))
+
+    extra = {"bash": {"summarize": {}}, "read": {"other": {}}}
+    assert run("pi/models.ts", "extendTools", having(command={}), extra) == having(command={}, summarize={})
+
+
+@pytest.mark.slow
 def test_omps_side_questions_are_known_by_the_reminder_that_it_ships():
     require(Omp.program.exists(), "omp")
     reminder = (Omp.program.parents[1] / "src/prompts/system/side-channel-no-tools.md").read_text()

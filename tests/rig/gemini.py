@@ -34,16 +34,18 @@ def _message(turn, before):
     return {"role": "assistant" if turn["role"] == "model" else "user", "content": content}
 
 
+def _definition(tool):
+    schema = tool.get("parametersJsonSchema") or tool["parameters"]
+    return {"name": tool["name"], "description": tool["description"], "input_schema": schema}
+
+
 def parse(body, headers):
     turns = body["contents"]
     functions = [function for tool in body.get("tools") or [] for function in tool["functionDeclarations"]]
     translated = {
         "model": "main",
         "system": [{"type": "text", **part} for part in _having(body.get("systemInstruction", {}), "text")],
-        "tools": [
-            {"name": tool["name"], "description": tool["description"], "input_schema": tool["parametersJsonSchema"]}
-            for tool in functions
-        ],
+        "tools": [_definition(tool) for tool in functions],
         "messages": [_message(turn, before) for before, turn in zip([{}, *turns], turns, strict=False)],
         "cache_control": {"type": "ephemeral"},  # this provider caches without being asked
         "original": body | {"stream": True},

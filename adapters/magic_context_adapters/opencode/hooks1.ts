@@ -1,9 +1,9 @@
 // The hooks of OpenCode 1. They pass messages and apply patches; the daemon decides everything.
 import type { Json } from "../shim/channel.ts";
-import type { ToolSpec } from "../shim/client.ts";
+import { extendSchema, type ToolSpec } from "../shim/client.ts";
 import { Api1, sideApi1 } from "./api1.ts";
 import { HostCompaction } from "./compaction1.ts";
-import { extendSchema, Link, reportError } from "./link.ts";
+import { Link, reportError } from "./link.ts";
 import { keyOf1, overwrite, slim } from "./messages1.ts";
 import { errorText, Requests1 } from "./requests1.ts";
 import { isSideCall, SIDE_AGENT, SideCalls } from "./side.ts";

@@ -153,7 +153,3 @@ export function describeModel(model: Json, source: string, address: string, cost
     local: isLocal(address),
   };
 }
-
-export function extendSchema(schema: Json, properties: Json): Json {
-  return { ...schema, properties: { ...schema.properties, ...properties } };
-}

@@ -1,10 +1,10 @@
 // A model request in OpenCode 2, from its messages to the end of its run.
 import type { Json } from "../shim/channel.ts";
-import { guidanceFor } from "../shim/client.ts";
+import { extendSchema, guidanceFor } from "../shim/client.ts";
 import { GO_ON } from "../shim/conversation.ts";
 import { SPARE_MARKS } from "../shim/marks.ts";
 import { lastReply, modelOf } from "./api2.ts";
-import { extendSchema, type Link, reportError, reportUsage, type Session } from "./link.ts";
+import { type Link, reportError, reportUsage, type Session } from "./link.ts";
 import { isSideCall } from "./side.ts";
 
 export class Requests2 {

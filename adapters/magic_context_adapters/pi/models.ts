@@ -1,6 +1,6 @@
 // The host's models: their description, their payloads, and side calls with the user's own login.
 import type { Json } from "../shim/channel.ts";
-import { isLocal } from "../shim/client.ts";
+import { extendSchema, isLocal } from "../shim/client.ts";
 
 export function describeModel(model: Json): Json {
   const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = model?.cost ?? {};
@@ -20,16 +20,22 @@ export function usageOf({ usage }: Json): Json {
   return { input: usage?.input, output: usage?.output, cache_read: usage?.cacheRead, cache_write: usage?.cacheWrite };
 }
 
+// The ways from a payload to a tool, and from a tool to its schema, on the wires of the various providers.
+const TO_TOOL = ["request", "config", "toolConfig", "tools", "functionDeclarations", "function", "toolSpec"];
+const TO_SCHEMA = ["input_schema", "parameters", "parametersJsonSchema", "inputSchema", "json"];
+
+function changed(node: Json, keys: string[], change: (inner: Json) => Json): Json {
+  return { ...node, ...Object.fromEntries(keys.filter((key) => node[key]).map((key) => [key, change(node[key])])) };
+}
+
 /** Adds properties to the outgoing schemas only. Registering a host's tool again would make Pi exit. */
-export function extendTools(payload: Json, extra: Record<string, Json> = {}): Json {
-  const extend = (tool: Json): Json => {
-    if (tool.function) return { ...tool, function: extend(tool.function) };
-    const field = tool.input_schema ? "input_schema" : "parameters";
-    const schema = tool[field];
-    if (!Object.hasOwn(extra, tool.name) || !schema?.properties || tool.strict) return tool;
-    return { ...tool, [field]: { ...schema, properties: { ...schema.properties, ...extra[tool.name] } } };
-  };
-  return Array.isArray(payload?.tools) ? { ...payload, tools: payload.tools.map(extend) } : payload;
+export function extendTools(node: Json, extra: Record<string, Json> = {}): Json {
+  if (typeof node !== "object" || !node) return node;
+  if (Array.isArray(node)) return node.map((inner) => extendTools(inner, extra));
+  if (!Object.hasOwn(extra, node.name)) return changed(node, TO_TOOL, (inner) => extendTools(inner, extra));
+  const extend = (schema: Json): Json =>
+    schema.properties ? extendSchema(schema, extra[node.name]) : changed(schema, TO_SCHEMA, extend);
+  return node.strict ? node : extend(node);
 }
 
 export async function complete(ctx: Json, omp: boolean, params: Json, signal: AbortSignal): Promise<Json> {

@@ -35,6 +35,10 @@ export function guidanceFor(tools: ToolSpec[], allowed: string[]): string {
   return tools.flatMap((tool) => (allowed.includes(tool.name) && tool.guidance) || []).join("\n");
 }
 
+export function extendSchema(schema: Json, properties: Json): Json {
+  return { ...schema, properties: { ...schema.properties, ...properties } };
+}
+
 export function isLocal(address: string): boolean {
   return /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$)/.test(address);
 }

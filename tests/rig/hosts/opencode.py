@@ -19,6 +19,7 @@ from tests.rig.script import SUMMARY, call
 
 _OFFLINE = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "CLAUDE_CODE", "FREE_MODELS")
 _PASSWORD = "fake-password"
+_PACKAGES = {"anthropic": "anthropic", "openai": "openai-compatible", "responses": "openai", "gemini": "google"}
 
 
 class OpenCode(Host):
@@ -50,7 +51,7 @@ class OpenCode(Host):
             for name, window in (("main", self.model.window), ("small", self.model.window // 2))
         }
         provider = {
-            "npm": "@ai-sdk/openai-compatible" if self.wire == "openai" else "@ai-sdk/anthropic",
+            "npm": f"@ai-sdk/{_PACKAGES[self.wire]}",
             "options": {"baseURL": self.model.url + "/v1", "apiKey": "fake-key"},
             "models": models,
         }

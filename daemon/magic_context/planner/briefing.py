@@ -1,6 +1,10 @@
 """The standing text in front of the history, and the updates that spare us rewriting it."""
 
-from magic_context.planner.state import Briefing
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from magic_context.planner.state import Briefing, Notice, View
 from magic_context.transcript.text import escape
 
 GUIDANCE = "user-guidance"  # changes only at a full rebuild
@@ -28,3 +32,21 @@ def update(told: Briefing, current: Briefing) -> str:
         if lines:
             parts.append(_wrap("memory-updates" if name == "project-memory" else name, lines))
     return "\n".join(parts)
+
+
+def replaced(told: Briefing, current: Briefing) -> Briefing:
+    """What it takes to get back from `current` to `told`."""
+    found: Briefing = {}
+    for name in sorted({*told, *current}):
+        before, after = told.get(name, {}), current.get(name, {})
+        found[name] = {key: before.get(key, "") for key in before | after if before.get(key) != after.get(key)}
+    return found
+
+
+def with_notices(view: View, staying: Sequence[Notice]) -> View:
+    """The view with only its first notices. What the others told has to be told again."""
+    told = view.told
+    for notice in reversed(view.notices[len(staying) :]):
+        sections = ((name, told.get(name, {}) | lines) for name, lines in notice.replaced.items())
+        told = told | {name: {key: line for key, line in lines.items() if line} for name, lines in sections}
+    return replace(view, notices=tuple(staying), told=told)

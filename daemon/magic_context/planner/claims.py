@@ -1,6 +1,7 @@
 """The files and results that ask to stay in view, and how strong each one's case is."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from magic_context.planner import files
@@ -29,7 +30,7 @@ LEAST_MERGE_GAIN = 200
 class Use(NamedTuple):
     step: Step
     item: Item
-    kind: str  # "file", "summary", or the kind of its tool
+    kind: str  # "file", "summary", "change" for what only corrects another, or the kind of its tool
     since: int  # the clock from which it counts as idle
 
 
@@ -72,8 +73,8 @@ def _live(steps: Sequence[Step], view: View) -> list[Use]:
             if item.kind in ("write", "edit"):
                 acted = step.clock
             stand_in = view.queued.get(tag) or view.shown.get(tag, "")
-            # An edit's effect is in its arguments, whatever has become of its result.
-            is_file = item.is_file and (item.kind == "edit" or not stand_in or files.is_merged(stand_in))
+            # The effect of a change is in its arguments, whatever has become of its result.
+            is_file = item.is_file and (item.kind != "read" or not stand_in or files.is_merged(stand_in))
             if not item.result or (is_hidden(stand_in) and not is_file) or question in asked:
                 continue
             if not is_file:
@@ -99,13 +100,20 @@ def _is_replaced(use: Use, view: View) -> bool:
 
 def _merges(timeline: Timeline, uses: list[Use], view: View, fold: int) -> list[Merge | None]:
     """For all that is known of the file, and for its changed parts. None where that gains too little."""
-    older = [use for use in reversed(uses) if use.step.ordinal <= fold]
+    older = list(itertools.takewhile(lambda use: use.kind == "file" and use.step.ordinal <= fold, reversed(uses)))
     while older and _is_replaced(older[-1], view):
         older.pop()
     texts = files.merged(timeline, [use.item for use in older], view)
     size = sum(use_size(use, view) for use in older) - sum(use.item.call.tokens for use in older[-1:])
     merges = (Merge(older, text, size - stand_in_size(text) if text else 0) for text in texts)
     return [merge if merge.gain >= LEAST_MERGE_GAIN else None for merge in merges]
+
+
+def _with_changes(uses: list[Use], changes: Sequence[Use], paths: Collection[str]) -> list[Use]:
+    """What a command printed or changed cannot be merged, so each change stays for as long as the older text does."""
+    later = (use for use in changes if use.item.call.tag > uses[-1].item.call.tag)
+    found = [use for use in later if any(files.may_change(use.item, path) for path in paths)]
+    return sorted(uses + found, key=lambda use: -use.item.call.tag)
 
 
 def claims(
@@ -115,6 +123,8 @@ def claims(
     now, found = steps[-1].clock, []
     mentioned = {name: step.clock for step in steps for name in step.names}
     edited = {name for step in steps for item in step.items if item.kind == "edit" for name in item.names}
+    changes = [Use(step, item, "change", 0) for step in steps for item in step.items if item.rewrites or item.is_file]
+    rewrites = [use for use in changes if use.item.rewrites]
     by_path: dict[str, list[Use]] = {}
     for use in _live(steps, view):
         if use.kind == "file":
@@ -123,16 +133,18 @@ def claims(
             idle, odds = now - use.since, ODDS.get(use.kind, OTHER_ODDS)
             if use.kind == "read" and (names := use.item.names & edited):
                 idle, odds = now - max(use.since, *(mentioned[name] for name in names)), ODDS["named"]
-            found.append(Claim(odds, _staleness(idle, use_size(use, view), odds, limits), idle, [use]))
+            uses = _with_changes([use], changes, use.item.names) if use.kind == "read" else [use]
+            found.append(Claim(odds, _staleness(idle, use_size(use, view), odds, limits), idle, uses))
     for path, uses in by_path.items():
         while uses and _is_replaced(uses[-1], view):  # with nothing before it to correct, it may go
             uses.pop()
         if not uses:
             continue
-        merge, excerpt = _merges(timeline, uses, view, fold)
-        size = sum(use_size(use, view) for use in uses) - (merge.gain if merge else 0)
         name = path.rpartition("/")[2]
         idle = now - max(uses[0].since, mentioned.get(name, 0))
+        uses = _with_changes(uses, rewrites, [path])
+        merge, excerpt = _merges(timeline, uses, view, fold)
+        size = sum(use_size(use, view) for use in uses) - (merge.gain if merge else 0)
         changed, named = path in timeline.habits.changed, name in timeline.named or name in INSTRUCTIONS
         expected = 1 if changed else ODDS["named" if named else "read"]
         odds = max(timeline.habits.odds(changed, idle, now, expected), expected * (name in INSTRUCTIONS))

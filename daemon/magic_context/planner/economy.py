@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from magic_context.planner import placeholders
+from magic_context.planner.changes import corrections
 from magic_context.planner.layout import START, Piece, is_open, part_size, position, stand_in_size
 from magic_context.planner.needs import Needs
 from magic_context.planner.state import Meter, Situation, View
@@ -50,11 +51,17 @@ def _reclaimable(piece: Piece, view: View, situation: Situation, needs: Needs) -
 
 
 def gains(pieces: Sequence[Piece], view: View, situation: Situation, needs: Needs) -> list[int]:
-    """The tokens that each piece would give up. A merge counts at its first call, as it needs a rebuild from there."""
-    merged: Counter[int] = Counter()
+    """The tokens that each piece would give up. What needs a rebuild from an earlier piece counts there."""
+    found = Counter({piece.position: _reclaimable(piece, view, situation, needs) for piece in pieces})
     for merge in needs.merges:
-        merged[position(merge.uses[0].step)] += merge.gain
-    return [_reclaimable(piece, view, situation, needs) + merged[piece.position] for piece in pieces]
+        found[position(merge.uses[0].step)] += merge.gain
+    steps = [piece.source for piece in pieces if isinstance(piece.source, Step)]
+    for step, item, of in corrections(steps, view):
+        if step.ordinal <= needs.fold and not needs.keeps(step):
+            bound = item.call.tokens + (part_size(item.result, view) if item.result and item.is_file else 0)
+            found[position(step)] -= bound
+            found[of] += bound
+    return [found[piece.position] for piece in pieces]
 
 
 def is_cached(boundary: int, meter: Meter, situation: Situation) -> bool:

@@ -52,13 +52,12 @@ class _Known:
         if not olds or len(olds) != len(news) or any(old in new for n, old in enumerate(olds) for new in news[:n]):
             raise _Doubt
         for old, new in zip(olds, news, strict=True):
-            if old and any(old in piece for piece in self.pieces):
-                # Hosts refuse an ambiguous edit unless it is meant for every place.
-                self.pieces = [piece.replace(old, new) for piece in self.pieces]
-            elif self.whole or not old or any(_loose(old) in _loose(piece) for piece in self.pieces):
+            found = any(old in piece for piece in self.pieces)
+            if not old or (not found and (self.whole or any(_loose(old) in _loose(piece) for piece in self.pieces))):
                 raise _Doubt  # the host matched loosely, or something else has changed the file
-            else:
-                self.pieces.append(new)
+            # Hosts refuse an ambiguous edit unless it is meant for every place.
+            self.pieces = [piece.replace(old, new) if old in piece else _outside(piece, old) for piece in self.pieces]
+            self.pieces += [] if found else [new]
 
     def apply(self, item: Item, use: ToolUse) -> None:
         given = arguments(item.call)
@@ -74,6 +73,20 @@ class _Known:
             raise _Doubt
 
 
+def _overlap(left: str, right: str) -> int:
+    """The length of the longest end of `left` with which `right` begins, or 0 if it could be chance."""
+    at = max(0, len(left) - len(right)) - 1
+    while len(right) >= _TELLING and (at := left.find(right[:_TELLING], at + 1)) >= 0:
+        if right.startswith(left[at:]):
+            return len(left) - at
+    return 0
+
+
+def _outside(piece: str, old: str) -> str:
+    """What an edit leaves of a piece that does not hold all of its old text."""
+    return "" if piece in old else piece[_overlap(old, piece) : len(piece) - _overlap(piece, old)]
+
+
 def _loose(text: str) -> str:
     return re.sub(r"\W+", "", text)
 
@@ -82,19 +95,19 @@ def is_merged(stand_in: str) -> bool:
     return stand_in.startswith(_OPENING)
 
 
+def may_change(item: Item, path: str) -> bool:
+    if item.kind not in ("write", "edit"):
+        return item.may_rewrite(path)
+    same = not item.path or f"/{path}".endswith(f"/{item.path}") or f"/{item.path}".endswith(f"/{path}")
+    return same and not (item.result and item.result.error)
+
+
 def _misses_a_change(timeline: Timeline, chain: Sequence[Item]) -> bool:
     """Such as one that has left the view, or one that spelt the path another way."""
-    tags, path = {item.call.tag for item in chain}, f"/{chain[-1].path}"
+    tags = {item.call.tag for item in chain}
     steps = timeline.steps[timeline.index_after(chain[0].ordinal) - 1 : timeline.index_after(chain[-1].ordinal)]
-    return any(
-        item.kind in ("write", "edit")
-        and chain[0].call.tag < item.call.tag < chain[-1].call.tag
-        and item.call.tag not in tags
-        and not (item.result and item.result.error)
-        and (not item.path or path.endswith(f"/{item.path}") or f"/{item.path}".endswith(path))
-        for step in steps
-        for item in step.items
-    )
+    between = (item for step in steps for item in step.items if chain[0].call.tag < item.call.tag < chain[-1].call.tag)
+    return any(item.call.tag not in tags and may_change(item, chain[-1].path) for item in between)
 
 
 def _written_lines(timeline: Timeline, last: Item) -> set[str]:
@@ -140,6 +153,8 @@ def merged(timeline: Timeline, chain: Sequence[Item], view: View) -> Texts:
     """`chain` holds the successful calls on one file that are in view, oldest first."""
     if not any(item.kind == "edit" or item.call.tag in view.shown for item in chain):
         return Texts()
+    if any(item.call.tag in view.queued and is_merged(view.shown.get(item.call.tag, "")) for item in chain):
+        return Texts()  # the agent has dropped that text
     key = (tuple(item.call.tag for item in chain), view.shown.get(chain[0].call.tag))
     if chain[-1].memo is None or chain[-1].memo[0] != key:
         for item in chain:

@@ -54,16 +54,20 @@ def _standing(steps: Sequence[Step], view: View, limits: Limits, found: Needs) -
 def _answers(steps: Sequence[Step], limits: Limits, found: Needs) -> None:
     """A long answer is often the plan that "go ahead" refers to.
 
-    It stays with the prompt after it, or two of the model's messages could meet.
+    It stays with the prompt after it, or two of the model's messages could meet. So do all later prompts, which
+    history would quote in front of it, as if they had come first.
     """
-    room = limits.working // 3
+    room, later = limits.working // 3, list[Step]()
     prompts = [(before, step) for before, step in itertools.pairwise(steps) if step.words and not step.is_reply]
     for answer, prompt in reversed(prompts[-ANSWERS:]):
         closes_turn = answer.is_reply and not answer.items and answer.depth + 1 == prompt.depth
         size = answer.solid + prompt.tokens
         is_fresh = steps[-1].clock - answer.clock < LONGEST_HOLD
+        if sum(step.tokens for step in later[1:]) > limits.words // 2:  # the latest stays anyway
+            break
+        later.append(prompt)
         if closes_turn and is_fresh and answer.solid >= LONG_ANSWER and size <= room:
-            found.steps |= {answer.ordinal, prompt.ordinal}
+            found.steps |= {answer.ordinal, *(step.ordinal for step in later)}
             room -= size
 
 

@@ -4,6 +4,7 @@ from magic_context.transcript.message import Part
 from magic_context.transcript.text import escape, shorten, untag
 
 WORTH_HIDING = 60  # tokens; the placeholder would save nothing on a shorter result
+OVERTAKEN = "[Written. The file has been changed since, so this is not its current text.]"
 
 
 def dropped(tag: int) -> str:

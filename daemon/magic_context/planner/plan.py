@@ -80,11 +80,12 @@ def _add_notice(timeline: Timeline, view: View, meter: Meter, situation: Situati
     if not has_room or last.ordinal <= view.folded:
         return view
     if view.told != situation.briefing and (text := briefing.update(view.told, situation.briefing)):
-        notice = Notice(last.ordinal, f"<system-reminder>\n{text}\n</system-reminder>", "update")
+        replaced = briefing.replaced(view.told, situation.briefing)
+        notice = Notice(last.ordinal, f"<system-reminder>\n{text}\n</system-reminder>", replaced)
         return replace(view, notices=(*view.notices, notice), told=situation.briefing)
     if timeline.steps[-1].items and (text := reminder(visible(timeline, view), view, meter, situation, size)):
         meter.reminded = timeline.steps[-1].clock
-        return replace(view, notices=(*view.notices, Notice(last.ordinal, text, "reminder")))
+        return replace(view, notices=(*view.notices, Notice(last.ordinal, text)))
     return view
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from magic_context.history import render
-from magic_context.planner import briefing, files, placeholders
+from magic_context.planner import briefing, changes, placeholders
 from magic_context.planner.layout import START, is_open, part_size, position, visible
 from magic_context.planner.limits import Limits
 from magic_context.planner.needs import LONGEST_HOLD, Needs
@@ -127,12 +127,11 @@ def _serve_the_head(steps: Sequence[Step], view: View, needs: Needs, blocks: Seq
     # A block does not quote a prompt that was in view.
     covered = max((block.end for block in blocks), default=0)
     needs.steps.update(step.ordinal for step in steps if step.words and step.ordinal <= covered)
-    # A file's old text would pass for current without the changes to it.
-    uses = [(position(step) <= boundary, item) for step in steps for item in step.items if item.is_file]
-    shown = {item.path for ahead, item in uses if ahead and (item.kind != "read" or is_open(item.call.tag, view))}
-    for _, item in uses:
-        if item.path in shown and (item.kind != "read" or files.is_merged(view.shown.get(item.call.tag, ""))):
+    for step, item, of in changes.corrections(steps, view):
+        if of <= boundary and item.is_file:
             needs.results.add(item.call.tag)
+        elif of <= boundary:
+            needs.steps.add(step.ordinal)
 
 
 def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target, boundary: int) -> View:
@@ -155,25 +154,22 @@ def rebuild(timeline: Timeline, view: View, situation: Situation, target: Target
     staying = [step for step in steps if step.ordinal > fold or position(step) <= boundary or needs.keeps(step)]
     changed = [step for step in staying if position(step) > boundary]
     shown = _stand_ins(staying, view, situation, needs, boundary)
+    unneeded = {item.call.tag for step in changed if step.ordinal <= fold for item in step.items} - needs.results
+    shown = dict.fromkeys(unneeded & changes.overtaken(steps), placeholders.OVERTAKEN) | shown
     shown |= {merge.uses[-1].item.call.tag: merge.text for merge in merges}
     untouched = {part.tag for step in steps if position(step) <= boundary for part, _ in step.hideable()}
     dropped = {part.tag for step in steps for part in step.words if part.tag in view.queued} - untouched
 
-    # An update that leaves the view has to be told again, and only the whole difference is sure to be right.
-    notices = tuple(notice for notice in view.notices if 2 * notice.ordinal <= boundary)
-    lost_update = any(notice.kind == "update" for notice in view.notices[len(notices) :])
     new = replace(
-        view,
+        briefing.with_notices(view, [notice for notice in view.notices if 2 * notice.ordinal <= boundary]),
         model=situation.terms.name,
         fixed=situation.fixed,
         tagged=situation.tagged,
-        told=view.briefed if lost_update else view.told,
         blocks=blocks,
         folded=fold,
         kept=tuple(step.ordinal for step in staying if step.ordinal <= fold),
         shown=shown,
         unreasoned=view.unreasoned & {step.ordinal for step in staying},
-        notices=notices,
         queued={tag: text for tag, text in view.queued.items() if tag in untouched},
         dropped=view.dropped | dropped,
     )

@@ -29,7 +29,7 @@ class Notice(Struct, frozen=True):
 
     ordinal: int
     text: str
-    kind: Literal["update", "reminder"]
+    replaced: Briefing = {}  # for an update, the lines as they were told before it; empty ones for those that it adds
 
 
 class View(Struct, frozen=True, omit_defaults=True):

@@ -14,6 +14,7 @@ from magic_context.config.settings import Settings
 from magic_context.daemon import Client
 from magic_context.history.historian import Historian
 from magic_context.models import facts
+from magic_context.planner.briefing import with_notices
 from magic_context.planner.edits import edits
 from magic_context.planner.plan import plan
 from magic_context.planner.state import Decision, Intent, Mark, Situation, Terms
@@ -136,7 +137,7 @@ def _decide(session: Session, situation: Situation, unsent: bool) -> Decision:
         kept = tuple(ordinal for ordinal in view.kept if ordinal > absent)
         view = replace(view, model="", folded=max(view.folded, absent), kept=kept)
     if view.notices and not session.timeline.step_at(view.notices[-1].ordinal):  # its prompt was taken back
-        view = replace(view, notices=view.notices[:-1], told=view.briefed)
+        view = with_notices(view, [notice for notice in view.notices if session.timeline.step_at(notice.ordinal)])
     return plan(session.timeline, view, session.meter, situation, unsent)
 
 

@@ -8,10 +8,8 @@ from dataclasses import dataclass, field
 from magic_context.transcript.activity import ToolUse, arguments, strings
 from magic_context.transcript.habits import Habits
 from magic_context.transcript.message import Entry, Json, Part
+from magic_context.transcript.shell import ANY_FILE, file_names, prints_file, rewritten
 
-_FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,80}\.[A-Za-z]\w{0,7}\b")
-# Some agents read files through the shell. With a redirection or sed -i it would be a write.
-_PRINTS_FILE = re.compile(r"\s*(cd [^&;]+(&&|;)\s*)?(cat|nl|head|sed -n|git show)\s[^<>]*\Z")
 # Hosts cut a read at about 2000 lines or 50 KB. A result near either may not be the whole file.
 _UNCUT_LINES, _UNCUT_CHARACTERS = 1900, 45_000
 
@@ -31,7 +29,12 @@ class Item:
     whole: bool = False  # it shows all of the file at `path`
     is_file: bool = False  # it reads, writes or edits the file at `path`
     prints_file: bool = False  # a command that stands for a read
+    rewrites: frozenset[str] = frozenset()  # the files that a command may change, by name or pattern
     memo: tuple[object, tuple[str, str]] | None = None  # planner.files keeps its last result here
+
+    def may_rewrite(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        return not self.rewrites.isdisjoint((name, f"*.{name.rpartition('.')[2]}", ANY_FILE))
 
 
 @dataclass(slots=True)
@@ -58,10 +61,6 @@ class Step:
         return results + [(part, self.end if self.is_reply else self.ordinal) for part in self.words]
 
 
-def file_names(text: str) -> frozenset[str]:
-    return frozenset(_FILE_NAME.findall(text[:4000]))
-
-
 def _first(given: Json, names: tuple[str, ...]) -> str:
     return next((text for name in names for text in strings(given.get(name))), "")
 
@@ -78,8 +77,10 @@ def _item(call: Part, use: ToolUse | None) -> Item:
     path = path.removeprefix("./")
     names = frozenset([path.rpartition("/")[2]]) if path and use.kind != "search" else file_names(f"{subject} {path}")
     is_file = bool(path) and use.kind in ("read", "write", "edit")
-    prints = use.kind == "command" and bool(_PRINTS_FILE.match(subject.replace("2>/dev/null", "").replace("2>&1", "")))
-    return Item(call, use.kind, path, subject, partial, names, is_file=is_file, prints_file=prints)
+    item = Item(call, use.kind, path, subject, partial, names, is_file=is_file)
+    if use.kind == "command":
+        item.prints_file, item.rewrites = prints_file(subject), rewritten(subject)
+    return item
 
 
 class Timeline:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from magic_context.transcript import shell
 from tests.unit.sessions.world import filler
 
 OLD, NEW = filler(300, seed=1), filler(300, seed=2)
@@ -41,8 +42,9 @@ async def test_an_edit_counts_although_its_result_was_dropped(world):
         edit("foo()", "qux()", "/src/project/a.py"),
         edit('"a"', '"b"'),
         ("edit", {"path": "a.py", "edits": [edit("foo()", "bar()")[1], edit("bar()", "baz()")[1]]}, "Edited."),
+        ("bash", {"command": "sed -i 's/foo/qux/' a.py"}, ""),
     ],
-    ids=["another spelling of the path", "a loose match", "edits that overlap"],
+    ids=["another spelling of the path", "a loose match", "edits that overlap", "a command"],
 )
 async def test_there_is_no_merge_in_doubt(world, call):
     assert await merged_after(world, "foo()\nbar()\n“a”", call) is None
@@ -79,3 +81,69 @@ async def test_an_old_text_is_never_shown_without_the_change_to_it(world):
     assert "<session-history>" in text
     assert "retries = 3" in text
     assert "retries = 9" in text
+
+
+async def flushed(host):
+    await host.work(3, tokens=2500)
+    await host.command("ctx-flush")
+    return (await host.ask()).text
+
+
+@pytest.mark.parametrize("read", [("read", {"path": "a.py"}), ("bash", {"command": "cat a.py"})], ids=["read", "cat"])
+@pytest.mark.parametrize("command", ["sed -i s/3/9/ src/a.py", "git checkout -- ."])
+async def test_a_command_that_changed_a_file_stays_with_its_old_text(world, read, command):
+    host = await world.host()
+    host.say("Fix a.py")
+    await host.step((*read, "retries = 3"))
+    await host.step(("bash", {"command": command}, ""))
+    await host.work(3, tokens=100)
+    await flushed(host)
+    assert "retries = 3" in host.requests[-1].text
+    assert {"command": command} in [m["content"][-1].get("arguments") for m in host.view if m["role"] == "assistant"]
+
+
+@pytest.mark.parametrize(
+    ("command", "names"),
+    [
+        ("cd src && sed -E -i '' 's/a|b/c/' a.py && python b.py", {"a.py"}),
+        ("perl -pi -e s/a/b/ src/*.py", {"*.py"}),
+        ("cp a.py src/b.py", {"b.py"}),
+        ("python a.py 2>&1 > b.py", {"b.py"}),
+        ("git restore a.py", {"a.py"}),
+        ("git stash", {"*.*"}),
+        ("git checkout -b topic && sed -n 1,9p a.py | grep -i x", set()),
+    ],
+)
+def test_which_files_a_command_changes(command, names):
+    assert shell.rewritten(command) & {"a.py", "b.py", "*.py", "*.*"} == names
+
+
+async def test_an_edit_across_the_end_of_a_known_part_leaves_nothing_of_its_old_text(world):
+    lines = filler(600).splitlines()
+    host = await world.host()
+    host.say("Fix a.py")
+    await host.step(("read", {"path": "a.py", "limit": 40}, "\n".join(lines[:40])))
+    await host.step(edit("\n".join(lines[10:45]), ""))
+    await host.step(edit(lines[0], "import os"))
+    text = await flushed(host)
+    assert "\n".join(["import os", *lines[1:10]]) in text
+    assert lines[20] not in text
+
+
+async def test_a_write_that_stays_beside_another_call_does_not_pass_for_current(world):
+    host = await world.host()
+    host.say("Make two files.")
+    await host.step(*[("write", {"path": path, "content": f"{path} = 1"}, "Written.") for path in ("a.py", "b.py")])
+    await host.step(("write", {"path": "b.py", "content": filler(50_000)}, "Written."))
+    text = await flushed(host)
+    assert "b.py = 1" in text
+    assert text.count("has been changed since") == 1
+
+
+async def test_a_write_supersedes_a_read_although_its_result_was_dropped(world):
+    host = await world.host()
+    host.say("Fix a.py")
+    await host.step(("read", {"path": "a.py"}, OLD))
+    await host.step(("write", {"path": "a.py", "content": NEW}, "Written."))
+    await host.step(("ctx_reduce", {"drop": "3"}))
+    assert OLD not in await flushed(host)

@@ -42,3 +42,14 @@ async def test_a_plan_stays_while_it_is_carried_out(world, regime):
     await host.command("ctx-flush")
     assert plan not in (await host.ask()).text
     assert host.refusals == []
+
+
+async def test_prompts_keep_their_order_around_a_plan(world):
+    host, prompts = await world.host(summariser="dead"), ["Make a plan.", "Go ahead.", "No, stop that.", "What now?"]
+    for prompt, answer in zip(prompts, [filler(900), "Started.", "Stopped.", "Looking."], strict=True):
+        host.say(prompt)
+        await host.step(text=answer)
+    host.messages.pop()
+    await host.work(3, tokens=2500)
+    await host.command("ctx-flush")
+    assert sorted(prompts, key=(await host.ask()).text.index) == prompts

@@ -39,6 +39,21 @@ async def test_a_notice_that_is_due_never_follows_an_empty_reply(world):
     assert host.view[-1] == host.messages[-1]
 
 
+async def test_only_the_update_that_a_rebuild_removes_is_told_again(world):
+    host = await world.host(regime="keep_all")
+    host.prices = {"input": 1, "cache_read": 0.1, "cache_write": 1, "output": 2}
+    host.say("Work.")
+    await host.work(1)
+    for rule in ("Modules are named in the singular.", "Tests are named as sentences."):
+        await host.tool("ctx_memory", action="write", category="NAMING", content=rule)
+        await host.work(2, tokens=200)
+    await host.tool("ctx_memory", action="archive", ids=[1])
+    await host.step(("ctx_reduce", {"drop": "5"}))
+    text = (await host.ask()).text
+    assert host.rebuilds == ["ctx_reduce"]
+    assert [text.count(said) for said in ("in the singular", "as sentences", "No longer listed")] == [1, 1, 1]
+
+
 async def test_the_only_text_beside_a_call_is_not_dropped(world):
     host = await world.host()
     host.say("Work.")

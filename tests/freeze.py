@@ -1,14 +1,13 @@
-"""The schema as explicit SQL, and a small database of each format.
+"""The schema that the models describe, and a small database of each format.
 
 After changing a table, add the next file to store/migrations, then run `python -m tests.freeze` to keep a database of
-the new format. `--initial` rewrites the first migration from the models, which is right only before any release.
+the new format. A database that is already kept is never written again.
 """
 
 import asyncio
 import contextlib
 import gzip
 import os
-import re
 import sqlite3
 import sys
 import tempfile
@@ -48,13 +47,6 @@ def from_models():
         yield scratch.connection()
 
 
-def laid_out(sql):
-    if table := re.fullmatch(r"(CREATE TABLE \S+) \((.*)\)", sql):
-        columns = re.split(r", (?![^()]*\))", table[2])
-        return f"\n{table[1]} (\n    " + ",\n    ".join(columns) + "\n);\n"
-    return "\n" * ("INDEX" not in sql[:20]) + sql + ";\n"
-
-
 async def fill():
     async with app.running() as daemon:
         host = Caller(daemon)
@@ -66,18 +58,15 @@ async def fill():
 
 
 def main():
-    if "--initial" in sys.argv:
-        with from_models() as connection:
-            text = "".join(map(laid_out, statements(connection))).lstrip()
-        Path(migrations.__file__).with_name("0001_initial.sql").write_text(text)
+    target = FIXTURES / f"{len(migrations.scripts())}.db.gz"
+    if target.exists():
+        sys.exit(f"{target} stands for what its release stored. Add a migration to get a new format.")
     with tempfile.TemporaryDirectory() as home:
         os.environ |= {"MAGIC_CONTEXT_HOME": home, "MAGIC_CONTEXT_SEMANTIC": "0"}
         asyncio.run(fill())
         with contextlib.closing(sqlite3.connect(paths.database())) as connection:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        FIXTURES.mkdir(exist_ok=True)
-        packed = gzip.compress(paths.database().read_bytes(), mtime=0)
-        (FIXTURES / f"{len(migrations.scripts())}.db.gz").write_bytes(packed)
+        target.write_bytes(gzip.compress(paths.database().read_bytes(), mtime=0))
 
 
 if __name__ == "__main__":

@@ -20,3 +20,11 @@ def test_every_known_fault_names_a_test_that_exists():
 def test_the_hosts_table_gives_the_versions_that_the_tests_run():
     [row] = re.findall(r"^\| Tested version .*", (ROOT / "docs/hosts.md").read_text(), re.MULTILINE)
     assert set(re.findall(r"[\d.]+", row)) == {v for name in drivers() for v in PINNED[name].packages.values()}
+
+
+def test_the_code_map_names_every_part_of_the_daemon_and_no_other():
+    package = ROOT / "daemon" / "magic_context"
+    parts = {path.name + "/" * path.is_dir() for path in package.iterdir() if not path.name.startswith(("_", "py."))}
+    code_map = (ROOT / "docs" / "architecture.md").read_text().partition("## Code map")[2]
+    cells = " ".join(re.findall(r"(?m)^\| (`[^|]*)", code_map))
+    assert set(re.findall(r"`([^`]+)`", cells)) == parts

@@ -126,7 +126,9 @@ def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, un
         except HistoryFull:
             view, boundary = rebuild(timeline, old, situation, target, START), START
     size = situation.fixed_tokens + total(lay_out(timeline, view) if cause else pieces)
-    if situation.automatic and (smaller := pressure.relieve(timeline, view, situation, size)) and smaller != view:
+    # A request that was sent before goes out as it was while it fits, although our scale may have moved since.
+    may_shrink = situation.automatic and (unsent or cause or situation.refused or size > bands(situation).ceiling)
+    if may_shrink and (smaller := pressure.relieve(timeline, view, situation, size)) and smaller != view:
         view, cause, boundary = smaller, "overflow" if situation.refused == "overflow" else "pressure", START
         size = pressure.size_of(timeline, view, situation)
     if situation.automatic and size > bands(situation).window:

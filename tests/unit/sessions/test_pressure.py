@@ -37,6 +37,19 @@ async def test_one_prompt_then_300_tool_rounds(world):
     assert "Migrate everything." in host.requests[-1].text
 
 
+async def test_a_repeated_request_is_the_same_although_it_counted_for_more_than_we_thought(world):
+    host = await world.host(window=40_000)
+    host.say("Work.")
+    await host.work(4, tokens=2500)
+    first = await host.ask()
+    await host.call("session.report", usage={"input": 26_000, "output": 50})
+    assert (await host.prepare()).body == first.body
+    await host.work(1, tokens=10)
+    await host.call("session.report", usage={"input": 26_000, "output": 50})
+    host.say("Go on.")
+    assert (await host.prepare()).tokens < first.tokens
+
+
 async def test_an_overflow_in_a_short_session_ends(world):
     host = await world.host()
     host.say("Hello.")

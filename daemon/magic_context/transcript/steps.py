@@ -12,6 +12,8 @@ from magic_context.transcript.shell import ANY_FILE, file_names, prints_file, re
 
 # Hosts cut a read at about 2000 lines or 50 KB. A result near either may not be the whole file.
 _UNCUT_LINES, _UNCUT_CHARACTERS = 1900, 45_000
+# Some cut it sooner, or give only an outline, and then end with a note that says so.
+_CUT_NOTE = re.compile(r"^[\[(].*\b(Showing|[Mm]ore lines|elided|exceeds)\b.*[\])]$", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -135,6 +137,7 @@ class Timeline:
             step.items.append(item := Item(Part("call", "{}", result.call_id, result.tool, tag=result.tag), "other"))
         item.result, item.ordinal = result, ordinal
         uncut = len(result.text) < _UNCUT_CHARACTERS and result.text.count("\n") < _UNCUT_LINES
+        uncut = uncut and not _CUT_NOTE.search(result.text[-600:])
         item.whole = not result.error and (item.kind == "write" or (item.kind == "read" and not item.partial and uncut))
 
     def truncate(self, depth: int) -> None:

@@ -147,3 +147,15 @@ async def test_a_write_supersedes_a_read_although_its_result_was_dropped(world):
     await host.step(("write", {"path": "a.py", "content": NEW}, "Written."))
     await host.step(("ctx_reduce", {"drop": "3"}))
     assert OLD not in await flushed(host)
+
+
+@pytest.mark.parametrize(
+    "note",
+    ["[Showing lines 1-300 of 900. Use :301 to continue]", "[…640ln elided; re-read needed ranges with a.py:5-9]"],
+)
+async def test_a_read_that_the_host_cut_short_supersedes_nothing(world, note):
+    host = await world.host()
+    host.say("Explain a.py")
+    await host.step(("read", {"path": "a.py", "offset": 500}, OLD))
+    await host.step(("read", {"path": "a.py"}, f"{NEW}\n\n{note}"))
+    assert OLD in await flushed(host)

@@ -1,5 +1,6 @@
 """Reads and writes a session's rows. Every function here runs inside a transaction of the store."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -73,6 +74,11 @@ def _insert(table: str, rows: Sequence[Json]) -> int:
     return [db.execute_sql(statement, list(row.values())).lastrowid for row in rows][-1] or 0
 
 
+def _title(prompt: str) -> str:
+    """Hosts wrap a slash command or a skill in markup."""
+    return shorten(re.sub(r"</?\w[^<>]*>", " ", prompt[:2000]) if prompt.startswith("<") else prompt, 100)
+
+
 def save(row: SessionRow, head: int, meter: Meter, changes: Changes, now: float) -> int:
     """Returns the id of the request's row in the ledger, if there is one."""
     messages = [
@@ -94,7 +100,7 @@ def save(row: SessionRow, head: int, meter: Meter, changes: Changes, now: float)
         _insert("message", messages)
     if not row.title:
         prompts = (node.entry.message for node in changes.nodes if node.entry.message.role == "user")
-        row.title = next((shorten(p.text, 100) for prompt in prompts for p in prompt.parts if p.kind == "text"), "")
+        row.title = next((_title(p.text) for prompt in prompts for p in prompt.parts if p.kind == "text"), "")
     if changes.view:
         number, view, ordinals = changes.view
         _insert("view", [{"session_id": row.id, "number": number, "body": encode(view)}])

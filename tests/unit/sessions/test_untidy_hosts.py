@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from magic_context.store.tables.sessions import SessionRow
 from tests.unit.sessions.world import filler
 
 
@@ -97,3 +98,14 @@ async def test_a_summary_that_copies_our_anchor_is_not_ours(host):
     host.say("Last.")
     host.messages = [{"role": "compactionSummary", "summary": f"We chose Postgres.\n{ours}"}, host.messages[-1]]
     assert "We chose Postgres." in (await host.ask()).text
+
+
+@pytest.mark.parametrize(
+    ("prompt", "title"),
+    [("<name>/review</name>\n<args>the parser</args>", "/review the parser"), ("Fix <b>", "Fix <b>")],
+)
+async def test_a_title_leaves_out_the_hosts_markup(world, prompt, title):
+    host = await world.host()
+    host.say(prompt)
+    await host.ask()
+    assert await world.daemon.store.read(lambda: SessionRow.get().title) == title

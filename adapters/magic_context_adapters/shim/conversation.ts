@@ -44,6 +44,7 @@ export class Conversation {
   /** The keys of the list that the daemon holds. */
   keys: string[] = [];
   private planned: string[] = [];
+  private held: Patch[] = [];
   private view: Json[] = [];
   private checkpointed = false;
   private missed = false;
@@ -62,8 +63,10 @@ export class Conversation {
 
   /** The messages to send. Never throws. `facts` holds `model`, `tools`, `fixed` and `marks`. */
   async prepare(messages: Json[], facts: Json): Promise<Json[]> {
+    const held = this.held.length;
     try {
-      const plan = await this.sync("session.prepare", messages, { ...facts, missed: this.missed });
+      const plan = await this.sync("session.prepare", messages, { ...facts, missed: this.missed, held });
+      plan.patches = this.held = [...this.held.slice(0, plan.same ?? 0), ...plan.patches];
       this.view = applyPatches(messages, plan.patches);
       [this.plan, this.planned, this.managed] = [plan, this.keys, true];
       this.missed = this.checkpointed = false;

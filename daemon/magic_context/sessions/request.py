@@ -2,9 +2,7 @@
 
 import asyncio
 import hashlib
-import itertools
 import logging
-from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,7 +25,7 @@ from magic_context.sessions.status import status_line
 from magic_context.sessions.tree import Node
 from magic_context.tools.base import overhead
 from magic_context.transcript import tokens
-from magic_context.transcript.edits import Cut, Edit, Insert, PartEdit, Patch
+from magic_context.transcript.edits import Patch
 from magic_context.transcript.message import Json, Model
 
 log = logging.getLogger(__name__)
@@ -44,6 +42,7 @@ class Facts(Struct):
     partial: bool  # there is more to the fixed prompt than the host can show
     marks: int
     missed: bool  # the last request went out without our answer, which may have been stored and then lost
+    held: int  # how many patches the host has kept from our last answer
 
 
 class Prepared(Struct, omit_defaults=True):
@@ -55,23 +54,7 @@ class Prepared(Struct, omit_defaults=True):
     checkpoint: bool = False
     extend: Json = {}
     refuse: str = ""
-
-
-def address(codec: Codec, raw: Sequence[Json], found: Sequence[Edit]) -> list[Patch]:
-    patches: list[Patch] = []
-    for index, group in itertools.groupby(found, lambda edit: edit.message):
-        parts: list[PartEdit] = []
-        for edit in group:
-            if isinstance(edit, Cut):
-                patches.append(Patch("cut", (index,), edit.end - index))
-            elif isinstance(edit, Insert):
-                neighbour = raw[min(index, len(raw) - 1)]
-                patches.append(Patch("insert", (index,), codec.user_message(edit.text, index, neighbour)))
-            else:
-                parts.append(edit)
-        if parts:
-            patches += codec.patch(raw[index], parts)
-    return patches
+    same: int = 0  # that many of the patches that the host holds come first
 
 
 def situation_for(settings: Settings, terms: Terms) -> Situation:
@@ -169,13 +152,16 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
     if decision.summarise:
         session.daemon.get(Historian).start(session, decision.summarise)
     found = edits(timeline, session.view, listed.indexes, len(listed.raw), listed.base)
+    has_last = given.held == len(listed.addressed.patches)
+    same = listed.addressed.update(codec, listed.raw, found) * has_last
     return Prepared(
         listed.revision,
-        address(codec, listed.raw, found),
+        listed.addressed.patches[same:],
         decision.marks,
         status_line(session),
         decision.cause,
         checkpoint.is_due(session),
         results.extensions(session.adapter, given.tools) if situation.context_tool else {},
         decision.refuse,
+        same,
     )

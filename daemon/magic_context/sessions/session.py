@@ -17,6 +17,7 @@ from magic_context.planner import placeholders
 from magic_context.planner.layout import visible
 from magic_context.planner.state import Intent, Meter, Terms, View
 from magic_context.sessions import records
+from magic_context.sessions.addressing import Addressed
 from magic_context.sessions.records import Changes, Stored
 from magic_context.sessions.tree import ROOT, Node, Placed, Tree, anchor_of, chains, numbered_to, place
 from magic_context.transcript import tokens
@@ -36,6 +37,7 @@ class HostList:
     places: list[int] = field(default_factory=list)  # the index of each recorded message, in order
     indexes: dict[int, int] = field(default_factory=dict)  # the same, by ordinal
     base: int = 0  # messages of the branch that a checkpoint has taken out of the list
+    addressed: Addressed = field(default_factory=Addressed)
 
 
 @dataclass
@@ -156,6 +158,7 @@ class Session:
         made = await self.extend([item.message for item in placed])
         listed = self.listed
         listed.revision, listed.raw = secrets.token_hex(6), raw
+        listed.addressed.keep(keep)
         listed.places += [item.at for item in placed]
         entries = self.timeline.entries[len(self.timeline.entries) - len(placed) :]
         listed.indexes |= {entry.ordinal: item.at for entry, item in zip(entries, placed, strict=True)}

@@ -1,5 +1,6 @@
 """A session's own folder: the event log, and results too large to show. It is never in the user's repository."""
 
+import itertools
 import json
 import logging
 import os
@@ -21,7 +22,7 @@ def event_log(session: int) -> Path:
 
 
 def _write(path: Path, text: str, flags: int) -> None:
-    for folder in reversed([parent for parent in path.parents[:4] if not parent.exists()]):
+    for folder in reversed(list(itertools.takewhile(lambda parent: not parent.exists(), path.parents))):
         folder.mkdir(mode=0o700, exist_ok=True)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o600)
     size = os.fstat(descriptor).st_size

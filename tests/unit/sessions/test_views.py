@@ -242,3 +242,20 @@ async def test_a_cache_hit_on_the_first_request_is_no_saving_of_ours(world):
     totals = (await host.call("status"))["sessions"]["totals"]
     assert totals["cache_read"] == size - 10
     assert totals["saving"] <= 0
+
+
+async def test_patches_are_sent_once_and_add_up_to_those_of_a_host_that_keeps_none(world):
+    host = await world.host(window=20_000)
+    host.say("Work.")
+    for number in range(24):
+        await host.run(filler(1500))
+        if number % 7 == 6:  # the last result comes again with other content, and in another shape
+            await host.ask()
+            host.messages[-1] = host.messages[-1] | {"content": []}
+        kept = await host.ask()
+        host.patches = []
+        assert (await host.ask()).body == kept.body
+        assert "same" not in host.plans[-1]
+    assert host.rebuilds
+    await host.work(2, tokens=20)
+    assert len(host.plans[-1]["patches"]) == 1 < host.plans[-1]["same"]

@@ -89,7 +89,7 @@ class Host:
         self.model, self.reasoning, self.summariser = MODELS[regime], Reasoning(regime), summariser
         self.session, self.switches, self.denied = f"session-{next(_serial)}", None, ()
         self.messages, self.requests, self.plans, self.side_calls, self.notices, self.refusals = [], [], [], [], [], []
-        self.prices, self.sent, self.revision = None, [], None
+        self.prices, self.sent, self.revision, self.patches = None, [], None, []
 
     async def connect(self):
         self.client = Client(self)
@@ -129,11 +129,12 @@ class Host:
         for start in (keep, 0):
             fixed = None if start and self.system == self._system else self.system + msgspec.json.encode(tools).decode()
             listed = {"keep": start, "revision": self.revision, "messages": copy.deepcopy(self.messages[start:])}
-            plan = await self.call("session.prepare", fixed=fixed, **listed, **facts)
+            plan = await self.call("session.prepare", fixed=fixed, held=len(self.patches), **listed, **facts)
             if not plan.get("resync"):
                 break
         self.sent, self.revision, self._system = list(self.messages), plan["revision"], self.system
-        self.view = apply(self.messages, msgspec.convert(plan["patches"], list[Patch]))
+        self.patches = self.patches[: plan.get("same", 0)] + msgspec.convert(plan["patches"], list[Patch])
+        self.view = apply(self.messages, self.patches)
         self.plans.append(plan)
         body = {"model": self.model, "system": self.system, "tools": tools, "messages": list(map(wire, self.view))}
         return Request(body)

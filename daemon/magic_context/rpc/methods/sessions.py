@@ -42,6 +42,7 @@ class Prepare(Listed, kw_only=True):
     partial: bool = False
     marks: int = 0
     missed: bool = False
+    held: int = 0
 
 
 class Report(Named, kw_only=True):
@@ -93,7 +94,9 @@ async def prepare(daemon: Daemon, client: Client, params: Prepare) -> request.Pr
             return RESYNC
         if (made := await _follow(session, client, params)) is None:
             return RESYNC
-        facts = request.Facts(params.model, params.tools, params.fixed, params.partial, params.marks, params.missed)
+        facts = request.Facts(
+            params.model, params.tools, params.fixed, params.partial, params.marks, params.missed, params.held
+        )
         return await request.prepare(session, client, _codec(client), made, facts)
 
 

@@ -16,6 +16,7 @@ from magic_context.transcript.message import Json
 from magic_context.transcript.text import shorten
 
 _BATCH = 500
+_ELEMENT = re.compile(r"<([a-z]+-[a-z]+)>([^<]*)</\1>")
 
 
 @dataclass
@@ -75,8 +76,8 @@ def _insert(table: str, rows: Sequence[Json]) -> int:
 
 
 def _title(prompt: str) -> str:
-    """Hosts wrap a slash command or a skill in markup."""
-    return shorten(re.sub(r"</?\w[^<>]*>", " ", prompt[:2000]) if prompt.startswith("<") else prompt, 100)
+    """A host may send a slash command as nothing but elements of its own."""
+    return shorten(prompt if _ELEMENT.sub("", prompt).strip() else _ELEMENT.sub(r" \2 ", prompt), 100)
 
 
 def save(row: SessionRow, head: int, meter: Meter, changes: Changes, now: float) -> int:

@@ -102,7 +102,10 @@ async def test_a_summary_that_copies_our_anchor_is_not_ours(host):
 
 @pytest.mark.parametrize(
     ("prompt", "title"),
-    [("<name>/review</name>\n<args>the parser</args>", "/review the parser"), ("Fix <b>", "Fix <b>")],
+    [
+        ("<its-name>/review</its-name>\n<its-args>the parser</its-args>", "/review the parser"),
+        ("<nav-bar>Up</nav-bar> is blank", "<nav-bar>Up</nav-bar> is blank"),
+    ],
 )
 async def test_a_title_leaves_out_the_hosts_markup(world, prompt, title):
     host = await world.host()

@@ -1,6 +1,7 @@
 """The one search behind ctx_search, get_context, the command line and the dashboard."""
 
 import contextlib
+import itertools
 from collections.abc import Collection, Iterable, Sequence
 
 from magic_context.daemon import Daemon
@@ -13,16 +14,6 @@ from magic_context.search.indexer import Indexer
 from magic_context.search.query import parse
 from magic_context.store.faults import StoreError
 from magic_context.tools.base import Sight
-
-
-def _first_distinct(hits: Iterable[Hit], limit: int) -> list[Hit]:
-    """A session repeats a text when it branches, or reads a file again."""
-    found: dict[object, Hit] = {}
-    for hit in hits:
-        found.setdefault((hit.source, hit.id, hit.session, hit.text), hit)
-        if len(found) >= limit:
-            break
-    return list(found.values())
 
 
 async def search(
@@ -57,7 +48,8 @@ async def search(
         pool = candidates.gather(parsed, shelves, documents, set(seen), meaning, limit)
 
         def shown(found: Iterable[ranking.Ranked]) -> list[Hit]:
-            return _first_distinct((excerpts.hit(each, parsed, pool.weights, sight, width) for each in found), limit)
+            distinct = itertools.islice(excerpts.distinct(found), limit)
+            return [excerpts.hit(each, parsed, pool.weights, sight, width) for each in distinct]
 
         best = shown(ranking.rank(parsed, *pool))
         if not any("words" in hit.why for hit in best) and verbatim.applies(parsed.text):

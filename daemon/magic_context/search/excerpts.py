@@ -1,7 +1,8 @@
 """Turns a ranked passage into a hit: fetches its text, masks it, and cuts it to size."""
 
 import itertools
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from magic_context.memory import secrets
 from magic_context.search import index, passages, terms
@@ -14,6 +15,7 @@ from magic_context.store.tables.search import CommitRow
 from magic_context.tools.base import Sight
 
 _LONGEST_SECRET = 4000  # a private key
+_COPIES = 3  # after that many, the rest with the same words are taken for copies unread
 _WHOLE_DOCUMENT = 2000  # a rule that is cut short may say the opposite
 
 
@@ -65,6 +67,24 @@ def _text(
 def _own_ordinal(chain: str, sight: Sight) -> int | None:
     sql = "SELECT ordinal FROM message WHERE chain = ? AND +session_id = ?"
     return next((ordinal for (ordinal,) in db.execute_sql(sql, (chain, sight.session))), None)
+
+
+def distinct(best_first: Iterable[Ranked]) -> Iterator[Ranked]:
+    """A session repeats a text when it branches, or reads a file again."""
+    seen, copies = set[tuple[int, str]](), Counter[tuple[int, str]]()
+    for ranked in best_first:
+        candidate = ranked.candidate
+        words = (candidate.session, candidate.profile.terms)
+        if isinstance(candidate.origin, Document) or not candidate.session:
+            yield ranked
+        elif copies[words] < _COPIES:
+            (body,) = db.execute_sql("SELECT body FROM message WHERE id = ?", (candidate.origin[1],)).fetchone()
+            passage = next(itertools.islice(passages.cut(passages.readable(body)), candidate.piece, None))
+            if (candidate.session, passage.text) in seen:
+                copies[words] += 1
+            else:
+                seen.add((candidate.session, passage.text))
+                yield ranked
 
 
 def hit(ranked: Ranked, query: Query, weights: Sequence[float], sight: Sight | None, width: int) -> Hit:

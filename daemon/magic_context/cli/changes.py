@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Callable, Iterable, Sequence
 
+import click
+
 from magic_context import adapter, textfile, wiring
 from magic_context.adapter import Adapter, Change
 from magic_context.cli import screen
@@ -23,8 +25,12 @@ def named(hosts: Sequence[str]) -> list[Adapter]:
     return [adapter.load(name) for name in dict.fromkeys(titles.get(name, name) for name in names)]
 
 
-def complete_host(context: object, parameter: object, start: str) -> list[str]:
+def _complete_host(context: object, parameter: object, start: str) -> list[str]:
     return [name for name in adapter.names() if name.startswith(start)]
+
+
+def host_option(about: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("--host", "hosts", multiple=True, metavar="NAME", shell_complete=_complete_host, help=about)
 
 
 def gather(

@@ -69,6 +69,13 @@ def _own_ordinal(chain: str, sight: Sight) -> int | None:
     return next((ordinal for (ordinal,) in db.execute_sql(sql, (chain, sight.session))), None)
 
 
+def _message(id: int, piece: int) -> tuple[str, list[Passage], Passage]:
+    """A stored message's chain, its searchable parts, and one of the passages that they are cut into."""
+    chain, body = db.execute_sql("SELECT chain, body FROM message WHERE id = ?", (id,)).fetchone()
+    parts = passages.readable(body)
+    return chain, parts, next(itertools.islice(passages.cut(parts), piece, None))
+
+
 def distinct(best_first: Iterable[Ranked]) -> Iterator[Ranked]:
     """A session repeats a text when it branches, or reads a file again."""
     seen, copies = set[tuple[int, str]](), Counter[tuple[int, str]]()
@@ -78,8 +85,7 @@ def distinct(best_first: Iterable[Ranked]) -> Iterator[Ranked]:
         if isinstance(candidate.origin, Document) or not candidate.session:
             yield ranked
         elif copies[words] < _COPIES:
-            (body,) = db.execute_sql("SELECT body FROM message WHERE id = ?", (candidate.origin[1],)).fetchone()
-            passage = next(itertools.islice(passages.cut(passages.readable(body)), candidate.piece, None))
+            _, _, passage = _message(candidate.origin[1], candidate.piece)
             if (candidate.session, passage.text) in seen:
                 copies[words] += 1
             else:
@@ -99,12 +105,10 @@ def hit(ranked: Ranked, query: Query, weights: Sequence[float], sight: Sight | N
         source, id, detail, masked = "git_commit", commit.hash, commit.author, True
         parts = [Passage("record", commit.text)]
     else:
-        chain, body = db.execute_sql("SELECT chain, body FROM message WHERE id = ?", (origin[1],)).fetchone()
+        chain, parts, passage = _message(origin[1], candidate.piece)
         source, session, ordinal, masked = "message", candidate.session, candidate.ordinal, True
         if sight and (own := _own_ordinal(chain, sight)):
             session, ordinal, masked = sight.session, own, False
-        parts = passages.readable(body)
-        passage = next(itertools.islice(passages.cut(parts), candidate.piece, None))
         detail = passage.voice
         if passage.voice in ("call", "result"):
             detail = f"tool {passage.tool or index.tools_asked(origin[1]).get(passage.call_id, '')}".strip()

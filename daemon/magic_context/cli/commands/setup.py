@@ -12,14 +12,7 @@ from magic_context.rpc import launch
 
 
 @click.command()
-@click.option(
-    "--host",
-    "hosts",
-    multiple=True,
-    metavar="NAME",
-    shell_complete=changes.complete_host,
-    help="pi, omp, opencode or ck-mc (Claude Code), even if not found.",
-)
+@changes.host_option("pi, omp, opencode or ck-mc (Claude Code), even if not found.")
 @click.option("--yes", "-y", is_flag=True, help="Make the changes without asking.")
 @click.option("--dry-run", is_flag=True, help="Only show the changes.")
 def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:

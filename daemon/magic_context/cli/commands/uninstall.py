@@ -7,14 +7,7 @@ from magic_context.rpc import launch
 
 
 @click.command()
-@click.option(
-    "--host",
-    "hosts",
-    multiple=True,
-    metavar="NAME",
-    shell_complete=changes.complete_host,
-    help="Only this host. Without it, all of them.",
-)
+@changes.host_option("Only this host. Without it, all of them.")
 @click.option("--yes", "-y", is_flag=True, help="Make the changes without asking.")
 @click.option("--dry-run", is_flag=True, help="Only show the changes.")
 def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:

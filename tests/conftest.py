@@ -1,8 +1,8 @@
 import pytest
 
-from magic_context import app
 from magic_context.daemon import Client
 from magic_context.rpc.table import dispatch
+from magic_context.server import app
 from tests.rig.sandbox import Sandbox
 
 

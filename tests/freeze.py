@@ -15,8 +15,10 @@ from pathlib import Path
 
 import peewee
 
-from magic_context import app, discovery, paths
+from magic_context import paths
+from magic_context.base import discovery
 from magic_context.search.indexer import Indexer
+from magic_context.server import app
 from magic_context.store import migrations
 from magic_context.store.database import Table
 from magic_context_adapters.pi import sample

@@ -10,7 +10,8 @@ from unittest import mock
 import click
 import msgspec
 
-from magic_context import adapter, discovery, paths
+from magic_context import adapter, paths
+from magic_context.base import discovery
 from magic_context.cli.main import cli
 from magic_context.config import reference
 from magic_context.rpc.table import METHODS
@@ -55,7 +56,7 @@ def default(field):
 
 
 def methods():
-    discovery.modules("magic_context.rpc.methods")
+    discovery.modules("magic_context.server.methods")
     text = ""
     for name, method in sorted(METHODS.items()):
         assert method.handler.__doc__, f"{name} needs a docstring"

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar, cast
 
@@ -44,18 +44,19 @@ class Client:
     pid: int = 0
     directory: str = ""
     switches: Switches = field(default_factory=Switches)
+    overhead: int = 0  # the tokens that our tools and guidance add to each of its requests
     side_calls: bool = False  # it answers model.complete
     initialized: bool = False
 
 
 class Service:
-    """A part of the daemon with state of its own. There is one of each: ask `daemon.get` for it."""
+    """A part of the daemon with state of its own. `server/app.py` lists them, and `daemon.get` finds one."""
 
     def __init__(self, daemon: "Daemon") -> None:
         self.daemon = daemon
 
     async def run(self) -> None:
-        """Background work. It starts with the service and is cancelled when the daemon stops."""
+        """Background work. It runs from `Daemon.start` until the daemon stops."""
 
     def keeps_alive(self) -> bool:
         """Whether the daemon should stay although no client is connected."""
@@ -70,18 +71,22 @@ S = TypeVar("S", bound=Service)
 
 
 class Daemon:
-    def __init__(self, store: Store, config: Config, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self, store: Store, config: Config, services: Iterable[type[Service]], clock: Callable[[], float] = time.time
+    ) -> None:
         self.store, self.config, self.clock = store, config, clock
         self.clients: list[Client] = []
-        self.services: dict[type[Service], Service] = {}
         self.versions: Counter[Topic] = Counter()
         self._events: defaultdict[Topic, asyncio.Event] = defaultdict(asyncio.Event)
         self._tasks: set[asyncio.Task[Any]] = set()
+        self.services = {kind: kind(self) for kind in services}
+
+    def start(self) -> None:
+        """Begin every service's background work. Without this, the daemon only answers questions."""
+        for kind, service in self.services.items():
+            self.spawn(service.run(), kind.__name__)
 
     def get(self, kind: type[S]) -> S:
-        if kind not in self.services:
-            self.services[kind] = kind(self)
-            self.spawn(self.services[kind].run(), kind.__name__)
         return cast(S, self.services[kind])
 
     def changed(self, topic: Topic) -> None:

@@ -3,13 +3,17 @@
 import asyncio
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from magic_context import git
-from magic_context.daemon import Daemon, Service
+from magic_context.base import discovery
+from magic_context.daemon import Client, Daemon, Service
 from magic_context.errors import UserError
-from magic_context.memory.workspaces import adopt
-from magic_context.store.tables.search import CommitRow, ShelfRow
-from magic_context.store.tables.sessions import ProjectRow, PrunedRow, SessionRow
+from magic_context.store.database import Table, db
+from magic_context.store.tables.search import CommitRow
+from magic_context.store.tables.sessions import ProjectRow
 
 
 @dataclass(frozen=True)
@@ -51,14 +55,22 @@ def _was(project: Project, old: str) -> bool:
     return project.id.startswith("git:") and bool(roots) and commit not in roots
 
 
+def tables_of_projects() -> list[Any]:
+    """Found by their column, so that a new table cannot be overlooked."""
+    discovery.modules("magic_context.store.tables")
+    return [table for table in Table.__subclasses__() if hasattr(table, "project")]
+
+
 def _register(project: Project, former: list[str]) -> None:
     """The project takes over what was stored under its former ids."""
     ProjectRow.replace(id=project.id, root=project.root).execute()
     for old in former:
-        adopt(old, project.id)
-        for table in (SessionRow, PrunedRow, ShelfRow):
-            table.update(project=project.id).where(table.project == old).execute()
-        CommitRow.delete().where(CommitRow.project == old).execute()
+        CommitRow.delete().where(CommitRow.project == old).execute()  # they are read from git again
+        for table in tables_of_projects():
+            # Where both ids have a row that must be unique, such as a place in a workspace, the new id's stays.
+            move = f'UPDATE OR IGNORE "{table._meta.table_name}" SET project = ? WHERE project = ?'
+            db.execute_sql(move, (project.id, old))
+            table.delete().where(table.project == old).execute()
         ProjectRow.delete_by_id(old)
 
 
@@ -81,3 +93,28 @@ class Projects(Service):
                 self.daemon.changed("memory")
             self._known[directory] = project
         return self._known[directory]
+
+    def forget(self, project_id: str) -> None:
+        """The project was deleted, so its folders must be registered again."""
+        self._known = {folder: project for folder, project in self._known.items() if project.id != project_id}
+
+
+class Where(msgspec.Struct, kw_only=True):
+    """A project's id, or a folder in it. With neither, the folder given in `initialize`."""
+
+    project: str = ""
+    directory: str = ""
+
+
+async def resolve(daemon: Daemon, client: Client, where: Where) -> Project:
+    if where.project:
+        row = await daemon.store.read(ProjectRow.get_or_none, ProjectRow.id == where.project)
+        if row is None:
+            raise UserError(f"There is no project {where.project!r}. Name its folder in `directory` instead.")
+        return Project(row.id, row.root)
+    directory = where.directory or client.directory
+    if not directory:
+        raise UserError("Say which project: give `directory` or `project`.")
+    if daemon.config.excludes(directory):
+        raise UserError(f"Nothing is kept for {directory}. Take it out of exclude_projects to change that.")
+    return await daemon.get(Projects).at(directory)

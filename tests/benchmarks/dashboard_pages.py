@@ -13,7 +13,7 @@ import urllib.request
 from pathlib import Path
 from statistics import median
 
-from magic_context import app
+from magic_context.server import app
 from tests.benchmarks.memory_scale import fill
 from tests.dashboard import sample
 from tests.rig.sandbox import Sandbox

@@ -15,11 +15,11 @@ import tempfile
 import time
 import tracemalloc
 
-from magic_context import app
 from magic_context.config import jsonc
 from magic_context.rpc import frames
-from magic_context.rpc.channel import Channel
 from magic_context.search.indexer import Indexer
+from magic_context.server import app
+from magic_context.server.channel import Channel
 from tests.unit.sessions.world import filler
 
 _sessions = itertools.count()

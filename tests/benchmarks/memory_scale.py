@@ -12,8 +12,8 @@ from statistics import median
 
 from peewee import chunked
 
-from magic_context import app
 from magic_context.memory import fields
+from magic_context.server import app
 from magic_context.store.tables.memory import MemoryRow
 from tests.conftest import Caller
 from tests.unit.memory.support import briefed, project_of

@@ -5,7 +5,7 @@ import itertools
 import random
 import time
 
-from magic_context.history.historian import Historian
+from magic_context.sessions.historian import Historian
 from tests.conftest import Caller
 
 MODEL = {

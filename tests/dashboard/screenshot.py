@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright
 
-from magic_context import app
+from magic_context.server import app
 from tests.dashboard import sample
 from tests.rig.programs import chromium
 

@@ -6,7 +6,8 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from magic_context import app, logs, paths
+from magic_context import logs, paths
+from magic_context.server import app
 from tests.dashboard import sample
 from tests.dashboard.support import follow, link, press
 from tests.rig.sandbox import write

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from magic_context import logs, paths, textfile
+from magic_context.base import secrets
 from magic_context.config import editing, keys
 from magic_context.config.live import Config
 from magic_context.errors import UserError
-from magic_context.memory import secrets
 from magic_context.rpc import client, launch
 from magic_context.store import inspection
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from magic_context.phrases import plural as plural
-from magic_context.phrases import tilde as tilde
+from magic_context.base.phrases import plural as plural
+from magic_context.base.phrases import tilde as tilde
 
 if TYPE_CHECKING:
     from rich.console import Console

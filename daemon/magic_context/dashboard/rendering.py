@@ -12,9 +12,9 @@ from cronsim import CronSim
 from markupsafe import Markup, escape
 
 from magic_context import __version__, adapter
+from magic_context.base.phrases import plural, tilde
 from magic_context.dashboard.visit import PAGE_SIZE
 from magic_context.memory.fields import CATEGORIES
-from magic_context.phrases import plural, tilde
 from magic_context.transcript.activity import arguments, strings
 from magic_context.transcript.message import Part
 from magic_context.transcript.text import compact, shorten

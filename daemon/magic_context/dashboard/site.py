@@ -13,7 +13,7 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from magic_context import discovery
+from magic_context.base import discovery
 from magic_context.daemon import Client, Daemon
 from magic_context.dashboard import forms, guard, rendering
 from magic_context.dashboard.visit import PAGES, Page, Visit

@@ -11,8 +11,7 @@ from magic_context.dreamer.job import DISABLED, Job, Task
 from magic_context.dreamer.schedule import Dreamer
 from magic_context.dreamer.tasks import TASKS
 from magic_context.errors import UserError
-from magic_context.memory.where import Where, resolve
-from magic_context.projects import Project
+from magic_context.projects import Project, Where, resolve
 
 _ANSWER_WITHIN = 20  # a host's prompt is blocked until then
 _COMMAND = "/ctx-dream"

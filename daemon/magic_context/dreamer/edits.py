@@ -7,9 +7,10 @@ from typing import Literal
 
 import msgspec
 
-from magic_context.dreamer import links, wording
+from magic_context.base import secrets
+from magic_context.dreamer import wording
 from magic_context.errors import UserError
-from magic_context.memory import fields, memories, secrets, versions
+from magic_context.memory import fields, memories, reviews, versions
 from magic_context.memory.versions import Stamp
 from magic_context.store.database import db
 from magic_context.store.tables.dreamer import RunRow
@@ -42,7 +43,7 @@ def line(row: MemoryRow, protected: bool) -> str:
 
 def protected(project: str, rows: list[MemoryRow]) -> set[int]:
     """The memories whose wording is not the dreamer's to change: the user's own or restored ones, and facts."""
-    kept = links.standing("kept", project, rows)
+    kept = reviews.standing("kept", project, rows)
     return {row.id for row in rows if row.id in kept or row.origin == "user" or row.predicate}
 
 
@@ -87,9 +88,9 @@ def apply(run: RunRow, edits: list[Edit], now: float) -> None:
         with contextlib.suppress(UserError), db.atomic():
             row = _apply(run.project, edit, Stamp("dreamer", now, edit.reason, run.id))
             if row and edit.files is not None:
-                links.record("verified", row, edit.files)
+                reviews.record("verified", row, edit.files)
             elif row:
-                links.record("curated", row)
+                reviews.record("curated", row)
 
 
 def _too_much(run: RunRow, edits: list[Edit]) -> str | None:

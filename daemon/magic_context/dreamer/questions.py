@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
+from magic_context.base import secrets
 from magic_context.dreamer import wording
-from magic_context.memory import secrets
 from magic_context.store.tables.sessions import MessageRow, SessionRow
 from magic_context.transcript import activity
 from magic_context.transcript.message import Message

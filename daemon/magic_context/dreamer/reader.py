@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from magic_context.dreamer import files
+from magic_context.base import project_files
 from magic_context.dreamer.worker import WorkerTool
 from magic_context.errors import UserError
 from magic_context.tools.arguments import parse
@@ -43,7 +43,7 @@ class Reader:
 
     @functools.cached_property
     def _names(self) -> dict[str, None]:
-        return dict.fromkeys(files.readable(self.root))
+        return dict.fromkeys(project_files.readable(self.root))
 
     @functools.cached_property
     def _by_base(self) -> dict[str, list[str]]:
@@ -53,7 +53,7 @@ class Reader:
         return found
 
     def relative(self, name: str) -> str:
-        return files.inside(self.root, name).relative_to(files.inside(self.root, ".")).as_posix()
+        return project_files.inside(self.root, name).relative_to(project_files.inside(self.root, ".")).as_posix()
 
     def named_in(self, text: str) -> dict[str, str]:
         """The digests of the files that a text names, by path or by an ending that only one file has."""
@@ -63,7 +63,7 @@ class Reader:
             near = [name for name in self._by_base.get(word.rpartition("/")[2], ()) if name.endswith(f"/{word}")]
             name = word if word in self._names else near[0] if len(near) == 1 else None
             if name and not (word.isalpha() and word.islower()):  # "build" is a word before it is a script
-                found[name] = files.digest(self.root, name)
+                found[name] = project_files.digest(self.root, name)
         return found
 
     def evidence(self, names: Iterable[str]) -> dict[str, str]:
@@ -79,7 +79,7 @@ class Reader:
         name = self.relative(name)  # where a link leads is what counts
         if name not in self._names:
             raise UserError(f"There is no file {name!r} that you may read.")
-        return name, files.digest(self.root, name), files.text(self.root, name).splitlines()
+        return name, project_files.digest(self.root, name), project_files.text(self.root, name).splitlines()
 
     def _under(self, path: str) -> list[str]:
         path = self.relative(path)

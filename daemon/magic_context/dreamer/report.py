@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from magic_context.phrases import plural
+from magic_context.base.phrases import plural
 from magic_context.transcript.text import shorten
 
 Json = dict[str, Any]

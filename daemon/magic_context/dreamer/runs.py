@@ -5,9 +5,9 @@ from typing import Literal, cast
 from msgspec import Struct
 from peewee import fn
 
-from magic_context.dreamer import edits, links
+from magic_context.dreamer import edits
 from magic_context.errors import UserError
-from magic_context.memory import versions, visibility
+from magic_context.memory import reviews, versions, visibility
 from magic_context.memory.versions import Stamp
 from magic_context.models import spending
 from magic_context.store.tables.dreamer import RunRow
@@ -154,7 +154,7 @@ def listing(project: str | None, limit: int, offset: int) -> list[Run]:
 
 def _keep(ids: list[int]) -> None:
     for row in MemoryRow.select().where(MemoryRow.id.in_(ids), MemoryRow.status == "active"):
-        links.keep(row)
+        reviews.keep(row)
 
 
 def _close(run: RunRow, status: Status, detail: str, now: float) -> Run:

@@ -14,7 +14,7 @@ from magic_context.dreamer import cron, overview, runs
 from magic_context.dreamer.job import Asks, Job, OverBudget, Task
 from magic_context.dreamer.tasks import TASKS
 from magic_context.errors import UserError
-from magic_context.models.side_calls import Interrupted, SideCalls, Unavailable
+from magic_context.models.side_calls import Interrupted, Unavailable
 from magic_context.projects import Project
 from magic_context.store.tables.dreamer import RunRow, TickRow
 from magic_context.store.tables.sessions import ProjectRow
@@ -61,7 +61,6 @@ class Dreamer(Service):
         return await self.daemon.store.read(overview.status, self.tasks(), settings, dict(self._ticks), now)
 
     async def run(self) -> None:
-        self.daemon.get(SideCalls)  # so that `status` shows the day's spending
         self.daemon.spawn(self._watch("clients", self._on_change), "Dreamer clients")
         self.daemon.spawn(self._watch("config", self._on_change), "Dreamer config")
         self.daemon.spawn(self._watch("messages", self._on_message), "Dreamer messages")

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from magic_context.base import secrets
 from magic_context.dreamer.job import Confused, Job
 from magic_context.errors import UserError
-from magic_context.memory import secrets
 from magic_context.transcript.message import Json
 from magic_context.transcript.text import escape, shorten
 

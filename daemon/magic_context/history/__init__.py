@@ -1,1 +1,1 @@
-"""The historian, which turns old spans of a session into compartments."""
+"""What stands for old steps: summaries, digests and their text. Values only."""

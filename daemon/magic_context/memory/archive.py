@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from magic_context.base import secrets
 from magic_context.errors import UserError
-from magic_context.memory import facts, fields, memories, notes, provenance, secrets, versions, visibility
+from magic_context.memory import facts, fields, memories, notes, provenance, versions, visibility
 from magic_context.memory.versions import KINDS, Stamp
 from magic_context.projects import Project
 from magic_context.store.tables.memory import MemoryRow, VersionRow

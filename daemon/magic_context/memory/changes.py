@@ -6,8 +6,6 @@ from typing import TypeVar
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.memory.versions import Stamp
-from magic_context.tools.base import Call
-from magic_context.transcript.message import Json
 from magic_context.transcript.text import clean
 
 T = TypeVar("T")
@@ -27,8 +25,3 @@ def require_enabled(daemon: Daemon) -> None:
 
 def stamp(daemon: Daemon, client: Client, reason: str = "") -> Stamp:
     return Stamp(clean(client.name) or "user", daemon.clock(), clean(reason))
-
-
-def anchor(call: Call) -> Json:
-    """The columns that tie what a call saves to its place in the conversation."""
-    return {"session": call.sight.session, "ordinal": call.sight.head or None} if call.sight else {}

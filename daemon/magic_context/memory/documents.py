@@ -1,42 +1,16 @@
-"""Memories, notes and primers in the form that the ranker takes."""
+"""The memories, notes and primers that a project may see, in the form that the ranker takes."""
 
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
 from magic_context.daemon import Daemon
-from magic_context.dreamer import links
-from magic_context.memory import briefing, notes, visibility
+from magic_context.memory import briefing, notes, reviews, visibility
 from magic_context.memory.memo import Memo
 from magic_context.projects import Project
-from magic_context.search.hits import Document, Hit, Source
-from magic_context.store.database import db
+from magic_context.search.documents import memory_text, of_memories, primer_text
+from magic_context.search.hits import Document, Hit, Sight, Source
 from magic_context.store.tables.memory import MemoryRow, NoteRow, PrimerRow
-from magic_context.tools.base import Sight
-
-
-def _searchable(content: str, subject: str, predicate: str, value: str) -> str:
-    """A fact is found by its triple too, which its statement need not spell out."""
-    triple = f"{subject} {predicate.replace('_', ' ')} {value}"
-    return content if not predicate or triple.casefold() in content.casefold() else f"{content} ({triple})"
-
-
-def _text(row: MemoryRow) -> str:
-    return _searchable(row.content, row.subject, row.predicate, row.object)
-
-
-def _primer(row: PrimerRow) -> str:
-    return f"{row.question}\n{row.answer}"
-
-
-def of_memories(condition: object) -> list[Document]:
-    """This runs on every search, so it builds no rows."""
-    row = MemoryRow
-    query = row.select(row.id, row.written, row.category, row.content, row.subject, row.predicate, row.object)
-    return [
-        Document("fact" if predicate else "memory", number, _searchable(content, subject, predicate, value), time, kind)
-        for number, time, kind, content, subject, predicate, value in db.execute(query.where(condition))
-    ]
 
 
 def _current(project: str) -> list[Document]:
@@ -52,7 +26,7 @@ def _visible(project: str, sources: Collection[Source], sight: Sight | None) -> 
                 found.append(Document("note", note.id, note.content, note.created, detail))
     if "primer" in sources:
         primers = PrimerRow.select().where(PrimerRow.project == project, PrimerRow.status == "active")
-        found += [Document("primer", row.id, _primer(row), row.updated) for row in primers]
+        found += [Document("primer", row.id, primer_text(row), row.updated) for row in primers]
     return found
 
 
@@ -72,9 +46,9 @@ def _detail(row: MemoryRow, project: Project, stale: dict[int, str]) -> str:
 async def by_ids(daemon: Daemon, project: Project, ids: Sequence[int]) -> list[Document]:
     """The visible memories among `ids`, whatever their status, each with all that a reader should know of it."""
     rows = await daemon.store.read(visibility.lookup, project.id, list(ids))
-    stale = await links.stale(daemon, project, list(rows))
+    stale = await reviews.stale(daemon, project, list(rows))
     found = (rows[number] for number in dict.fromkeys(ids) if number in rows)
-    return [Document("memory", row.id, _text(row), row.written, _detail(row, project, stale)) for row in found]
+    return [Document("memory", row.id, memory_text(row), row.written, _detail(row, project, stale)) for row in found]
 
 
 async def described(daemon: Daemon, project: Project, hits: Sequence[Hit]) -> list[Hit]:
@@ -82,12 +56,3 @@ async def described(daemon: Daemon, project: Project, hits: Sequence[Hit]) -> li
     ids = {at: hit.id for at, hit in enumerate(hits) if hit.source in ("memory", "fact") and isinstance(hit.id, int)}
     details = {document.id: document.detail for document in await by_ids(daemon, project, list(ids.values()))}
     return [replace(hit, detail=details.get(ids[at], "")) if at in ids else hit for at, hit in enumerate(hits)]
-
-
-def texts() -> list[str]:
-    """The text of every live document, in all projects."""
-    return [
-        *(document.text for document in of_memories(MemoryRow.status == "active")),
-        *(row.content for row in NoteRow.select().where(NoteRow.status != "dismissed")),
-        *(_primer(row) for row in PrimerRow.select().where(PrimerRow.status == "active")),
-    ]

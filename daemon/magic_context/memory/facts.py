@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from magic_context.base import secrets
 from magic_context.errors import UserError
-from magic_context.memory import fields, memories, provenance, secrets, versions
+from magic_context.memory import fields, memories, provenance, versions
 from magic_context.memory.versions import Stamp
 from magic_context.store.tables.memory import MemoryRow
 from magic_context.transcript.message import Json

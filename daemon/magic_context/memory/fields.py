@@ -4,8 +4,8 @@ import hashlib
 import re
 import unicodedata
 
+from magic_context.base import secrets
 from magic_context.errors import UserError
-from magic_context.memory import secrets
 from magic_context.transcript.text import clean
 
 MAX_CHARACTERS = 4000

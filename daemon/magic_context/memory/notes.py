@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from magic_context.base import secrets
 from magic_context.config.settings import Settings
 from magic_context.errors import UserError
-from magic_context.memory import fields, secrets, versions, visibility
+from magic_context.memory import fields, versions, visibility
 from magic_context.memory.versions import Stamp
 from magic_context.store.tables.memory import NoteRow
 from magic_context.transcript.message import Json

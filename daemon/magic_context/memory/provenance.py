@@ -5,8 +5,8 @@ import unicodedata
 from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo
 
+from magic_context.base import secrets
 from magic_context.errors import UserError
-from magic_context.memory import secrets
 from magic_context.store.tables.memory import MemoryRow
 
 # Names that sound like an authority. Anyone can type them, so they earn less trust, not more.

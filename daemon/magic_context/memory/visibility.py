@@ -5,8 +5,8 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
+from magic_context.base import secrets
 from magic_context.errors import UserError
-from magic_context.memory import secrets
 from magic_context.projects import Project
 from magic_context.store.tables.memory import MemberRow, MemoryRow, WorkspaceRow
 

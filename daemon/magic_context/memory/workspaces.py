@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from magic_context.errors import UserError
 from magic_context.memory import fields
-from magic_context.store.tables.memory import MemberRow, MemoryRow, NoteRow, PrimerRow, WorkspaceRow
+from magic_context.store.tables.memory import MemberRow, WorkspaceRow
 from magic_context.store.tables.sessions import ProjectRow
 from magic_context.transcript.message import Json
 
@@ -68,11 +68,3 @@ def describe() -> list[Json]:
         }
         for row in WorkspaceRow.select().order_by(WorkspaceRow.name)
     ]
-
-
-def adopt(old: str, new: str) -> None:
-    """Carry everything over when a project's id changes, as it does at a folder's first commit."""
-    for table in (MemoryRow, NoteRow, PrimerRow):
-        table.update(project=new).where(table.project == old).execute()
-    if not MemberRow.get_or_none(MemberRow.project == new):
-        MemberRow.update(project=new).where(MemberRow.project == old).execute()

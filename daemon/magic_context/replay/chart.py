@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from magic_context.phrases import plural
+from magic_context.base.phrases import plural
 from magic_context.transcript.text import compact
 
 HEIGHT = 10

@@ -1,1 +1,1 @@
-"""The method table, and the doors that lead to it."""
+"""The protocol: the method table, framing, MCP and the clients."""

@@ -4,24 +4,13 @@ import json
 import socket
 from typing import TYPE_CHECKING, Any
 
-from magic_context.errors import UserError
 from magic_context.rpc import frames, launch
-from magic_context.rpc.launch import Unreachable
+from magic_context.rpc.launch import GONE, Refused, Unreachable
 
 if TYPE_CHECKING:
     from magic_context.rpc.connection import Connection
 
 __all__ = ["Connection", "Refused", "Unreachable", "call"]
-
-GONE = "The Magic Context daemon went away before it answered. Try again; `magic-context logs` may say why."
-
-
-class Refused(UserError):
-    """The daemon answered with an error."""
-
-    def __init__(self, error: dict[str, Any]) -> None:
-        super().__init__(error["message"])
-        self.code: int = error["code"]
 
 
 def call(method: str, params: dict[str, Any] | None = None, *, timeout: float | None = None) -> Any:

@@ -8,8 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Self
 
 from magic_context.rpc import frames, launch
-from magic_context.rpc.client import GONE, Refused
-from magic_context.rpc.launch import Unreachable
+from magic_context.rpc.launch import GONE, Refused, Unreachable
 
 Handler = Callable[[dict[str, Any]], Awaitable[Any]]
 

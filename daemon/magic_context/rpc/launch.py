@@ -6,16 +6,26 @@ import socket
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import magic_context
 from magic_context import paths
 from magic_context.errors import UserError
 
 PATIENCE = 60.0  # seconds to wait for a daemon to start or to leave
+GONE = "The Magic Context daemon went away before it answered. Try again; `magic-context logs` may say why."
 
 
 class Unreachable(UserError, ConnectionError):
     """The daemon cannot be started, or went away."""
+
+
+class Refused(UserError):
+    """The daemon answered with an error."""
+
+    def __init__(self, error: dict[str, Any]) -> None:
+        super().__init__(error["message"])
+        self.code: int = error["code"]
 
 
 def lock_file() -> Path:

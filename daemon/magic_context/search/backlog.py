@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Iterable, Sequence
 
-from magic_context.memory import documents, secrets
-from magic_context.search import index, passages, vectors
+from magic_context.base import secrets
+from magic_context.search import documents, index, passages, vectors
 from magic_context.search.passages import Passage
 from magic_context.search.vectors import Vector
 from magic_context.store.database import db

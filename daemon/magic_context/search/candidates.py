@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 from magic_context.search import passages, ranking
 from magic_context.search.dates import DAY, Period
-from magic_context.search.hits import Document
+from magic_context.search.hits import Document, Sight
 from magic_context.search.passages import Passage, Profile
 from magic_context.search.query import MAX_TERMS, Query
 from magic_context.search.ranking import Candidate
 from magic_context.search.vectors import Meaning
 from magic_context.store.database import db
 from magic_context.store.tables.search import ShelfRow
-from magic_context.tools.base import Sight
 
 _SEEDS = 150  # best keyword matches taken from each shelf
 _WIDENED = 50  # how many of the best bring their neighbours

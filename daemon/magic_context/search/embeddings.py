@@ -5,11 +5,11 @@ import contextlib
 import logging
 from dataclasses import dataclass, field
 
+from magic_context.base import secrets
 from magic_context.config.search import DEFAULT_MODEL, Embedding
 from magic_context.daemon import Daemon, Service, Topic
 from magic_context.errors import UserError
-from magic_context.memory import documents, secrets
-from magic_context.search import backlog, embedders, passages
+from magic_context.search import backlog, documents, embedders, passages
 from magic_context.search.embedders import Embedder
 from magic_context.search.vectors import Meaning, Sketches, Vector
 from magic_context.transcript.message import Json

@@ -9,11 +9,10 @@ from magic_context.projects import Project
 from magic_context.search import candidates, excerpts, index, ranking, verbatim
 from magic_context.search.commits import Commits
 from magic_context.search.embeddings import Embeddings
-from magic_context.search.hits import Document, Hit, Results, Source
+from magic_context.search.hits import Document, Hit, Results, Sight, Source
 from magic_context.search.indexer import Indexer
 from magic_context.search.query import parse
 from magic_context.store.faults import StoreError
-from magic_context.tools.base import Sight
 
 
 async def search(

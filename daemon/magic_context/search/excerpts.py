@@ -4,15 +4,14 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from magic_context.memory import secrets
+from magic_context.base import secrets
 from magic_context.search import index, passages, terms
-from magic_context.search.hits import Document, Hit
+from magic_context.search.hits import Document, Hit, Sight
 from magic_context.search.passages import Passage
 from magic_context.search.query import Query
 from magic_context.search.ranking import Ranked
 from magic_context.store.database import db
 from magic_context.store.tables.search import CommitRow
-from magic_context.tools.base import Sight
 
 _LONGEST_SECRET = 4000  # a private key
 _COPIES = 3  # after that many, the rest with the same words are taken for copies unread

@@ -17,6 +17,15 @@ class Document(Struct, frozen=True):
     detail: str = ""  # shown beside it and not searched, such as a category or an anchor
 
 
+class Sight(Struct, frozen=True):
+    """What the calling agent has in front of it, so that recall can skip it."""
+
+    session: int  # SessionRow.id
+    head: int  # ordinal of its newest message
+    messages: frozenset[int] = frozenset()  # ordinals that are wholly in view
+    briefing: frozenset[str] = frozenset()  # keys of the briefing lines in view
+
+
 class Hit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     source: Source
     text: str  # whole if it is short enough, else the stretch that matches best

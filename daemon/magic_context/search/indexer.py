@@ -72,7 +72,6 @@ class Indexer(Service):
         self._working = asyncio.Lock()
 
     async def run(self) -> None:
-        self.daemon.get(Embeddings)
         while True:
             seen = self.daemon.versions["messages"]
             try:

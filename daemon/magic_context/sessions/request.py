@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from magic_context.adapter import Codec
 from magic_context.config.settings import Settings
 from magic_context.daemon import Client
-from magic_context.history.historian import Historian
 from magic_context.models import facts
 from magic_context.planner.briefing import with_notices
 from magic_context.planner.edits import edits
@@ -18,12 +17,12 @@ from magic_context.planner.plan import plan
 from magic_context.planner.state import Decision, Intent, Mark, Situation, Terms
 from magic_context.sessions import checkpoint, ledger, results
 from magic_context.sessions.briefings import Briefings
+from magic_context.sessions.historian import Historian
 from magic_context.sessions.records import Changes
 from magic_context.sessions.registry import Sessions
 from magic_context.sessions.session import LastRequest, Session
 from magic_context.sessions.status import status_line
 from magic_context.sessions.tree import Node
-from magic_context.tools.base import overhead
 from magic_context.transcript import tokens
 from magic_context.transcript.edits import Patch
 from magic_context.transcript.message import Json, Model
@@ -131,7 +130,7 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
     unsent = timeline.head > session.meter.head
     situation = await _situation(session, client, given, unsent)
     decision = _decide(session, situation, unsent)
-    entry = ledger.entry(timeline, session.meter, decision, situation, overhead(client))
+    entry = ledger.entry(timeline, session.meter, decision, situation, client.overhead)
     # What was wished for waits out a request that is not sent.
     changes = Changes(made) if decision.refuse else Changes(made, spent_intents=list(session.intents), request=entry)
     if decision.view != session.view:

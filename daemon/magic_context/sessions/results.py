@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from magic_context.adapter import Adapter
 from magic_context.daemon import Client
 from magic_context.errors import UserError
-from magic_context.history.historian import side_call
 from magic_context.models.side_calls import SideCalls
 from magic_context.planner.state import Terms
 from magic_context.sessions import workdir
+from magic_context.sessions.historian import side_call
 from magic_context.sessions.session import Session
-from magic_context.tools.base import BULKY_TOOLS, SUMMARY_PROPERTIES
 from magic_context.transcript.activity import arguments
 from magic_context.transcript.message import Json, Part
 from magic_context.transcript.steps import Item
@@ -25,6 +24,9 @@ SPILL_CHARACTERS, PREVIEW_CHARACTERS = 200_000, 2000
 SPILL_SHARE = 0.5  # of the usable window
 MOST_SUMMARISED = 500_000  # characters
 DEADLINE = 20  # seconds; a shim waits 25, and would then send the raw result
+# These, and the host's own bulky tools, can be asked for a summary in place of their result.
+BULKY_TOOLS = ("ctx_expand", "ctx_search", "get_context", "context")
+SUMMARY_PROPERTIES = {"summarize": {"type": "boolean"}, "reasoning": {"type": "string"}}
 _BULKY_KINDS = ("command", "read", "search", "fetch")
 _INSTRUCTIONS = (
     "Condense a tool's output for a coding agent that will not see the original. Keep what the agent asks for, with "

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from magic_context.phrases import plural
+from magic_context.base.phrases import plural
 from magic_context.planner.layout import lay_out
 from magic_context.planner.state import Block
 from magic_context.sessions import ledger

@@ -3,21 +3,15 @@
 import contextlib
 import itertools
 import sqlite3
-import time
 from pathlib import Path
 
 from magic_context import paths
 from magic_context.errors import UserError
-from magic_context.store import faults, inspection
+from magic_context.store import faults, files, inspection
+from magic_context.store.database import Store
 
 # What no host has a copy of. Sessions can be imported again, and the search index is rebuilt from them.
 _PRECIOUS = ("project", "memory", "note", "primer", "version", "workspace", "workspace_member")
-
-
-def name_for(reason: str, folder: Path | None = None) -> Path:
-    stem = (folder or paths.backups()) / time.strftime(f"%Y%m%d-%H%M%S-{reason}")
-    names = (Path(f"{stem}{f'-{count}' * (count > 1)}.db") for count in itertools.count(1))
-    return next(name for name in names if not name.exists())
 
 
 def existing() -> list[Path]:
@@ -30,33 +24,10 @@ def unasked() -> list[Path]:
     return list(paths.backups().glob("????????-??????-before-*.db*"))
 
 
-def make(source: Path, target: Path) -> Path:
-    """Write one self-contained file, as of one instant, that only its owner can read."""
-    draft = target.with_name(f".{target.name}.tmp")
-    with inspection.opened(source) as connection:
-        connection.execute("SELECT count(*) FROM sqlite_master")  # so that damage is blamed on the right file
-        try:
-            with faults.explained(target):
-                target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                draft.touch(mode=0o600)
-                with contextlib.closing(sqlite3.connect(draft)) as copy:
-                    connection.backup(copy)
-                    copy.execute("PRAGMA journal_mode = DELETE")
-                draft.replace(target)
-        except faults.StoreError as error:
-            remedy = "Make room for a copy of the database there, or allow it, then try again."
-            raise faults.StoreError(error.cause, remedy) from error
-        finally:
-            for suffix in ("", "-journal", "-wal", "-shm"):
-                with contextlib.suppress(OSError):
-                    Path(f"{draft}{suffix}").unlink()
-    return target
-
-
 def check(backup: Path) -> None:
     try:
         inspection.verify(backup)
-        with inspection.opened(backup) as connection:
+        with files.opened(backup) as connection:
             tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
     except faults.StoreError as error:
         raise UserError(f"{error.cause} Choose another backup. Nothing was changed.") from error
@@ -67,7 +38,7 @@ def check(backup: Path) -> None:
 def restore(backup: Path) -> Path | None:
     """Put a checked backup in the database's place, and return where the old one went. No daemon may be running."""
     database = paths.database()
-    fresh = make(backup, database.with_name("restored.db"))
+    fresh = files.copy_database(backup, database.with_name("restored.db"))
     _keep_counters(database, fresh)
     old = _set_aside("before-restore")
     fresh.replace(database)
@@ -76,14 +47,12 @@ def restore(backup: Path) -> Path | None:
 
 def salvage() -> tuple[Path | None, dict[str, int]]:
     """Start a new database with the memories that can still be read. Returns the old file and the rows saved."""
-    from magic_context.store.database import Store
-
     database = paths.database()
     fresh = database.with_name("salvaged.db")
     fresh.unlink(missing_ok=True)
     Store(fresh).close()
     saved = dict.fromkeys(_PRECIOUS, 0)
-    with inspection.opened(fresh) as new, contextlib.closing(sqlite3.connect(database)) as old, new:
+    with files.opened(fresh) as new, contextlib.closing(sqlite3.connect(database)) as old, new:
         with contextlib.suppress(sqlite3.Error):
             old.execute("PRAGMA writable_schema = ON")  # makes SQLite put up with a file that was cut short
         for table, order in itertools.product(_PRECIOUS, ("ASC", "DESC")):  # up to the damage, from both ends
@@ -100,7 +69,7 @@ def salvage() -> tuple[Path | None, dict[str, int]]:
 
 
 def _set_aside(reason: str) -> Path | None:
-    database, target = paths.database(), name_for(reason)
+    database, target = paths.database(), files.backup_name(reason)
     with faults.explained(target):
         target.parent.mkdir(mode=0o700, exist_ok=True)
         for suffix in ("", "-wal", "-shm"):
@@ -113,9 +82,9 @@ def _keep_counters(old: Path, new: Path) -> None:
     """Agents quote ids and work folders are named after them, so none may be handed out a second time."""
     folders = [int(path.name) for path in paths.work_dir(0).parent.glob("*") if path.name.isdigit()]
     counters = [("session", max(folders, default=0))]
-    with contextlib.suppress(UserError, sqlite3.Error), inspection.opened(old) as connection:
+    with contextlib.suppress(UserError, sqlite3.Error), files.opened(old) as connection:
         counters += connection.execute("SELECT name, seq FROM sqlite_sequence").fetchall()
-    with inspection.opened(new) as connection, connection:
+    with files.opened(new) as connection, connection:
         for name, last in counters:
             if not connection.execute(
                 "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", (last, name)

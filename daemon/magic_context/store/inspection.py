@@ -1,34 +1,10 @@
 """Looks at the stored data from outside the daemon, and changes none of it."""
 
-import contextlib
-import sqlite3
-from collections.abc import Iterator
 from pathlib import Path
 
 from magic_context import paths
 from magic_context.store import faults, migrations
-
-_NO_ROOM = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    address = path.absolute().as_uri()
-    connection = sqlite3.connect(f"{address}?mode=rw", timeout=30, uri=True)
-    try:
-        connection.execute("PRAGMA user_version")
-    except sqlite3.Error as error:
-        connection.close()
-        # Even to read, SQLite makes files beside this one. Where it cannot, nobody is writing either.
-        if error.sqlite_errorcode & 0xFF not in _NO_ROOM or size_of(Path(f"{path}-wal")):
-            raise
-        return sqlite3.connect(f"{address}?mode=ro&immutable=1", uri=True)
-    return connection
-
-
-@contextlib.contextmanager
-def opened(path: Path) -> Iterator[sqlite3.Connection]:
-    with faults.explained(path), contextlib.closing(_connect(path)) as connection:
-        yield connection
+from magic_context.store.files import opened, size_of
 
 
 def verify(path: Path) -> None:
@@ -51,15 +27,6 @@ def sessions_called(key: str) -> list[int]:
         return []
     with opened(paths.database()) as connection:
         return [number for (number,) in connection.execute("SELECT id FROM session WHERE key = ?", (key,))]
-
-
-def size_of(path: Path) -> int:
-    """The bytes in a file, or in all the files under a folder."""
-    total = 0
-    for each in (path, *path.rglob("*")):
-        with contextlib.suppress(OSError):  # deleted meanwhile
-            total += each.stat().st_size if each.is_file() and not each.is_symlink() else 0
-    return total
 
 
 def disk_use() -> dict[str, int]:

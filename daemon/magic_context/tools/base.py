@@ -4,21 +4,17 @@ import functools
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from magic_context import discovery
-from magic_context.config.settings import Settings, Switches
+from magic_context.base import discovery
+from magic_context.config.settings import Settings
 from magic_context.daemon import Client, Daemon
 from magic_context.projects import Project
+from magic_context.search.hits import Sight
+from magic_context.sessions.results import BULKY_TOOLS, SUMMARY_PROPERTIES
+from magic_context.sessions.session import Session
 from magic_context.transcript.message import Json, Media
 from magic_context.transcript.tokens import rough
-
-if TYPE_CHECKING:
-    from magic_context.sessions.session import Session
-
-# These, and the host's own bulky tools, can be asked for a summary in place of their result.
-BULKY_TOOLS = ("ctx_expand", "ctx_search", "get_context", "context")
-SUMMARY_PROPERTIES = {"summarize": {"type": "boolean"}, "reasoning": {"type": "string"}}
 
 
 @dataclass(frozen=True)
@@ -32,16 +28,6 @@ class Definition:
 
 
 @dataclass(frozen=True)
-class Sight:
-    """What the calling agent has in front of it, so that recall can skip it."""
-
-    session: int  # SessionRow.id
-    head: int  # ordinal of its newest message
-    messages: frozenset[int] = frozenset()  # ordinals that are wholly in view
-    briefing: frozenset[str] = frozenset()  # keys of the briefing lines in view
-
-
-@dataclass(frozen=True)
 class Call:
     daemon: Daemon
     client: Client
@@ -50,7 +36,12 @@ class Call:
     arguments: Json  # as the model sent them; read them with tools.arguments.parse
     sight: Sight | None = None  # None outside a managed session
     id: str = ""
-    session: "Session | None" = None  # held for the call, and given only to tools that set `holds_session`
+    session: Session | None = None  # held for the call, and given only to tools that set `holds_session`
+
+    @property
+    def anchor(self) -> Json:
+        """The columns that tie what this call saves to its place in the conversation."""
+        return {"session": self.sight.session, "ordinal": self.sight.head or None} if self.sight else {}
 
 
 @dataclass(frozen=True)
@@ -87,10 +78,5 @@ def offered(client: Client) -> dict[str, Definition]:
 
 def overhead(client: Client) -> int:
     """The tokens that our tools and guidance add to each of this client's requests."""
-    return _overhead(client.host, client.switches)
-
-
-@functools.cache
-def _overhead(host: str, switches: Switches) -> int:
-    definitions = offered(Client(host=host, switches=switches)).items()
+    definitions = offered(client).items()
     return rough(json.dumps([(name, vars(definition)) for name, definition in definitions], separators=(",", ":")))

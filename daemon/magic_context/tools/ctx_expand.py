@@ -3,9 +3,9 @@ from typing import Annotated
 import msgspec
 
 from magic_context import adapter
+from magic_context.base.secrets import mask
 from magic_context.daemon import Client
 from magic_context.errors import UserError
-from magic_context.memory.secrets import mask
 from magic_context.sessions import originals
 from magic_context.sessions.tree import anchor_of
 from magic_context.store.tables.sessions import SessionRow

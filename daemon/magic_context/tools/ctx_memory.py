@@ -46,7 +46,7 @@ def _write(call: Call, given: Arguments, stamp: Stamp) -> str:
     content = fields.text(given.content)
     if not given.category:
         raise UserError(f"write needs a category: one of {', '.join(fields.CATEGORIES)}.")
-    row, new = memories.add(call.project.id, content, stamp, category=given.category, **changes.anchor(call))
+    row, new = memories.add(call.project.id, content, stamp, category=given.category, **call.anchor)
     return f"Memory #{row.id} {'written' if new else 'already says this'} ({row.category})."
 
 
@@ -72,7 +72,7 @@ def _archive(call: Call, given: Arguments, stamp: Stamp) -> str:
 
 def _merge(call: Call, given: Arguments, stamp: Stamp) -> str:
     rows = [visibility.own(call.project.id, number) for number in given.ids]
-    merged = memories.merge(rows, given.content, stamp, category=given.category, **changes.anchor(call))
+    merged = memories.merge(rows, given.content, stamp, category=given.category, **call.anchor)
     return f"Merged {_listed(given.ids)} into memory #{merged.id}."
 
 

@@ -55,7 +55,7 @@ def define(client: Client) -> Definition:
 
 
 def _write(call: Call, given: Arguments, stamp: Stamp) -> str:
-    row = notes.add(call.project.id, given.content, stamp, given.surface_condition, **changes.anchor(call))
+    row = notes.add(call.project.id, given.content, stamp, given.surface_condition, **call.anchor)
     return f"Smart note #{row.id} saved (pending)." if row.condition else f"Note #{row.id} saved."
 
 

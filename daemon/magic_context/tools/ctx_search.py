@@ -6,9 +6,9 @@ import msgspec
 
 from magic_context.daemon import Client
 from magic_context.errors import UserError
+from magic_context.memory.lookup import Searchable, lookup
 from magic_context.search import render
 from magic_context.search.hits import Hit
-from magic_context.search.lookup import Searchable, lookup
 from magic_context.tools import arguments
 from magic_context.tools.base import Call, Definition, Tool
 from magic_context.transcript.text import escape, untag

@@ -116,7 +116,7 @@ def _count_citations(project: str, cites: list[str]) -> None:
 def _save(call: Call, given: Arguments) -> Json:
     project, scope = call.project.id, visibility.scope(given.scope, call.project)
     provenance.zone(given.timezone.strip())
-    values = changes.anchor(call) | {"source": provenance.source(given.source), "timezone": given.timezone.strip()}
+    values = call.anchor | {"source": provenance.source(given.source), "timezone": given.timezone.strip()}
     stamp = changes.stamp(call.daemon, call.client)
     if given.cites:
         _count_citations(project, given.cites)

@@ -7,14 +7,13 @@ from typing import Any
 from msgspec import Struct
 from peewee import SQL
 
-from magic_context import discovery
 from magic_context.daemon import Daemon
 from magic_context.errors import UserError
 from magic_context.memory.versions import KINDS
-from magic_context.projects import Projects, identify
+from magic_context.projects import Projects, identify, tables_of_projects
 from magic_context.search import backlog
 from magic_context.sessions.registry import Sessions
-from magic_context.store.database import Table, db
+from magic_context.store.database import db
 from magic_context.store.tables.dreamer import ReviewRow, RunRow
 from magic_context.store.tables.memory import MemoryRow, NoteRow, VersionRow
 from magic_context.store.tables.sessions import MessageRow, ProjectRow, PrunedRow, SessionRow
@@ -125,15 +124,9 @@ async def delete_session(daemon: Daemon, session: int) -> None:
     await daemon.store.write(_unlink, session)
 
 
-def _tables_of_projects() -> list[Any]:
-    """Found by their column, so that a new table cannot be overlooked."""
-    discovery.modules("magic_context.store.tables")
-    return [table for table in Table.__subclasses__() if hasattr(table, "project")]
-
-
 def _delete_project(project: str) -> None:
     SideCallRow.update(project="").where(SideCallRow.project == project).execute()  # the day's cap still counts them
-    for table in _tables_of_projects():
+    for table in tables_of_projects():
         table.delete().where(table.project == project).execute()
     ProjectRow.delete_by_id(project)
 
@@ -169,7 +162,7 @@ async def delete(daemon: Daemon, doomed: Doomed) -> None:
         await store.write(PrunedRow.delete_by_id, session)
     for project in doomed.projects:
         await store.write(_delete_project, project)
-        daemon.services.pop(Projects, None)  # it remembers which projects are registered
+        daemon.get(Projects).forget(project)
     daemon.changed("memory")
     daemon.changed("messages")
     log.info("forgot sessions=%d projects=%d", len(doomed.sessions), len(doomed.projects))

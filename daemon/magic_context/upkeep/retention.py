@@ -9,7 +9,7 @@ from datetime import date
 from magic_context import paths
 from magic_context.daemon import Daemon, Service
 from magic_context.errors import UserError
-from magic_context.store import backups, inspection
+from magic_context.store import backups, files
 from magic_context.store.database import db
 from magic_context.store.tables.sessions import PrunedRow, SessionRow
 from magic_context.transcript.message import Json
@@ -74,9 +74,7 @@ class Retention(Service):
             return  # the mistake may be in the very key that would have kept them
         settings, sessions = resolved.settings.retention, await daemon.store.read(_by_age)
         await asyncio.to_thread(_delete_leftovers, {str(row.id) for row in sessions}, now - _LEFTOVER_DAYS * DAY)
-        folders = await asyncio.to_thread(
-            lambda: {row.id: inspection.size_of(paths.work_dir(row.id)) for row in sessions}
-        )
+        folders = await asyncio.to_thread(lambda: {row.id: files.size_of(paths.work_dir(row.id)) for row in sessions})
         limit, pruned = settings.max_megabytes * 10**6, False
         for row in (*sessions, None):
             self._over = bool(limit) and await daemon.store.read(_database_bytes) + sum(folders.values()) > limit

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from magic_context import paths
-from magic_context.rpc.channel import Channel
+from magic_context.server.channel import Channel
 from magic_context_adapters.ck_mc.doors import Doors, Notices
 from magic_context_adapters.ck_mc.gateway import Gateway
 from magic_context_adapters.ck_mc.link import Link

@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from magic_context import paths
 from magic_context.cli.main import cli
 from magic_context.rpc import launch
-from magic_context.rpc.channel import Channel
-from magic_context.rpc.lifetime import Lifetime
+from magic_context.server.channel import Channel
+from magic_context.server.lifetime import Lifetime
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from magic_context.config import editing, jsonc, keys, reference
 from magic_context.config.live import Config
 from magic_context.config.settings import Settings, Switches
 from magic_context.config.switches import restart_pending
-from magic_context.config.watch import ConfigWatch
 from magic_context.errors import UserError
 from tests.rig.sandbox import write
 
@@ -160,7 +159,6 @@ async def test_setting_a_key_keeps_comments_and_symlinks(connect, home):
 async def test_saves_are_noticed_and_a_typo_outlives_a_restart(daemon, home):
     target = write(home / "dotfiles" / "mc.jsonc", {})
     paths.config_file().symlink_to(target)
-    daemon.get(ConfigWatch)
     await asyncio.sleep(0.15)
     for save in (target.write_text, lambda text: write(home / "draft", text).replace(target)):
         seen = daemon.versions["config"]

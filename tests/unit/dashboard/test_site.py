@@ -113,5 +113,5 @@ async def test_a_port_in_use_is_named_and_a_look_from_elsewhere_adds_no_project(
 
 
 def test_the_web_libraries_are_not_imported_until_they_are_needed():
-    code = "import sys, magic_context.rpc.methods.dashboard; print({'aiohttp', 'jinja2'} & set(sys.modules))"
+    code = "import sys, magic_context.server.methods.dashboard; print({'aiohttp', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -2,8 +2,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from magic_context import app
 from magic_context.dreamer.schedule import Dreamer
+from magic_context.server import app
 from tests.unit.dreamer.support import Clock, Model
 
 

@@ -5,12 +5,12 @@ from datetime import datetime
 
 import pytest
 
-from magic_context import app
 from magic_context.config.live import Config
 from magic_context.dreamer import cron
 from magic_context.dreamer.command import ctx_dream
 from magic_context.dreamer.schedule import Dreamer
 from magic_context.errors import UserError
+from magic_context.server import app
 from tests.conftest import Caller
 from tests.unit.dreamer.support import DAY, DONE, HOUR, configure, dream, never, remember, until
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 from aiohttp import web
 
-from magic_context import app
 from magic_context.config.background import Endpoint
 from magic_context.errors import UserError
 from magic_context.models import attempts, endpoint, facts
 from magic_context.models.side_calls import Failed, SideCall, SideCalls, Unavailable
+from magic_context.server import app
 from magic_context.store.tables.spending import SideCallRow
 from magic_context.transcript import message
 from tests.conftest import Caller

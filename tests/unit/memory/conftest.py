@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from magic_context import app, paths
+from magic_context import paths
+from magic_context.server import app
 
 
 class Clock:

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from magic_context.base import project_files
 from magic_context.config.settings import Switches
-from magic_context.dreamer import files, links
 from magic_context.errors import UserError
-from magic_context.memory import briefing, memories, versions, visibility
+from magic_context.memory import briefing, memories, reviews, versions, visibility
 from magic_context.memory.versions import Stamp
 from magic_context.store.tables.memory import MemoryRow
 from magic_context.transcript import tokens
@@ -150,8 +150,8 @@ async def test_undoing_a_run_spares_what_was_changed_since(agent, daemon):
 async def test_a_memory_whose_files_changed_is_marked_when_recalled(agent, daemon, project):
     (project / "app.py").write_text("PORT = 80")
     await write(agent, "The port is 80")
-    digests = {"app.py": files.digest(str(project), "app.py")}
-    await daemon.store.write(lambda: links.record("verified", MemoryRow.get_by_id(1), digests))
+    digests = {"app.py": project_files.digest(str(project), "app.py")}
+    await daemon.store.write(lambda: reviews.record("verified", MemoryRow.get_by_id(1), digests))
     assert "app.py" not in await get(agent, 1)
     (project / "app.py").write_text("PORT = 8080")
     assert "app.py changed" in await get(agent, 1)

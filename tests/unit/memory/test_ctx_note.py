@@ -4,8 +4,8 @@ import pytest
 
 from magic_context.memory import notes
 from magic_context.memory.versions import Stamp
+from magic_context.search.hits import Sight
 from magic_context.store.tables.memory import NoteRow
-from magic_context.tools.base import Sight
 from tests.unit.memory.support import TOKEN, briefed, in_session
 
 

@@ -5,8 +5,9 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from magic_context.memory import hidden, reply
-from magic_context.memory.reply import Found, Item
+from magic_context.memory import hidden
+from magic_context.tools.get_context import reply
+from magic_context.tools.get_context.reply import Found, Item
 from magic_context.transcript import tokens
 from tests.unit.memory.support import TOKEN, context, fact, remember, write
 from tests.unit.search.conftest import History

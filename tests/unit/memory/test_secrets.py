@@ -1,6 +1,6 @@
 import pytest
 
-from magic_context.memory import secrets
+from magic_context.base import secrets
 from tests.unit.memory.support import TOKEN
 
 RANDOM = "q7Vd2LxP9mKc4RtZ8bNw3HyJ6fGs1AeU"

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from magic_context.errors import UserError
-from magic_context.rpc import channel, frames, table
+from magic_context.rpc import frames, table
+from magic_context.server import channel
 
 
 class Anything(msgspec.Struct):

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from magic_context.search import index, indexer
+from magic_context.search.hits import Sight
 from magic_context.store.database import db
 from magic_context.store.tables.search import PassageRow, ShelfRow
-from magic_context.tools.base import Sight
 from magic_context.transcript.message import Message, Part
 
 KEY = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"

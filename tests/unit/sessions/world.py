@@ -8,11 +8,12 @@ from contextlib import AsyncExitStack
 
 import msgspec
 
-from magic_context import app, paths
+from magic_context import paths
 from magic_context.daemon import Client
 from magic_context.errors import UserError
-from magic_context.history.historian import Historian
 from magic_context.rpc.table import dispatch
+from magic_context.server import app
+from magic_context.sessions.historian import Historian
 from magic_context.transcript.edits import Patch, apply
 from tests.rig import anthropic
 from tests.rig.reasoning import Reasoning

@@ -3,8 +3,9 @@ import re
 
 import pytest
 
-from magic_context import app, paths
-from magic_context.store import inspection, migrations
+from magic_context import paths
+from magic_context.server import app
+from magic_context.store import files, inspection, migrations
 from magic_context.store.database import Store
 from magic_context_adapters.pi import sample
 from tests import freeze
@@ -24,7 +25,7 @@ def shape(connection):
 
 def test_the_migrations_make_what_the_models_describe():
     Store(paths.database()).close()
-    with inspection.opened(paths.database()) as migrated, freeze.from_models() as described:
+    with files.opened(paths.database()) as migrated, freeze.from_models() as described:
         assert shape(migrated) == shape(described), "see tests/freeze.py"
 
 

@@ -5,9 +5,10 @@ import sqlite3
 import pytest
 from click.testing import CliRunner
 
-from magic_context import app, paths
+from magic_context import paths
 from magic_context.cli.main import cli
 from magic_context.errors import UserError
+from magic_context.server import app
 from magic_context.store import backups, inspection, migrations
 from magic_context.store.database import Store, db
 from magic_context.store.faults import StoreError

@@ -7,7 +7,7 @@ import pytest
 from magic_context import paths
 from magic_context.errors import UserError
 from magic_context.search.indexer import Indexer
-from magic_context.store import inspection
+from magic_context.store import files, inspection
 from magic_context.store.tables.dreamer import RunRow
 from magic_context.store.tables.search import DocumentVectorRow
 from magic_context.store.tables.sessions import SessionRow
@@ -89,7 +89,7 @@ async def test_forget_says_when_a_reader_keeps_the_text_in_the_journal(connect, 
     monkeypatch.setattr("magic_context.store.database._JOURNAL_TRIES", 1)
     host = await connect(host="pi")
     await converse(host, "secret", "zqxjkv")
-    with inspection.opened(paths.database()) as reader:
+    with files.opened(paths.database()) as reader:
         reader.executescript("BEGIN; SELECT * FROM session")
         with pytest.raises(UserError, match="stays in the database's journal"):
             await host.call("forget", session="secret")

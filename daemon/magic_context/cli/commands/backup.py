@@ -14,15 +14,15 @@ def command(target: str | None) -> None:
 
     Hosts go on working meanwhile. TARGET is a new file or a folder; without it, the copy goes into the data folder.
     """
-    from magic_context.store import backups, inspection
+    from magic_context.store import files, inspection
 
     if not paths.database().exists():
         raise UserError(f"There is nothing to back up yet: {paths.database()} does not exist.")
     file = Path(target) if target else paths.backups()
     if not target or target.endswith("/") or file.is_dir():
-        file = backups.name_for(paths.NAME, file)
+        file = files.backup_name(paths.NAME, file)
     elif file.exists():
         raise UserError(f"{file} exists already. Choose another name, or delete it first.")
     inspection.verify(paths.database())
-    backups.make(paths.database(), file)
+    files.copy_database(paths.database(), file)
     screen.say(f"Backed up {screen.size(file.stat().st_size)} to {file}", mark="ok")

@@ -18,12 +18,12 @@ def command(stdio: bool, detach: bool) -> None:
             os._exit(0)
         os.setsid()
     os.umask(0o077)
-    from magic_context.rpc import server
+    from magic_context.server import process
 
     if stdio:
-        server.serve_stdio()
+        process.serve_stdio()
     else:
-        server.serve_socket(_let_go if detach else _announce)
+        process.serve_socket(_let_go if detach else _announce)
 
 
 def _let_go() -> None:

@@ -20,7 +20,7 @@ def command(as_json: bool) -> None:
     else:
         import asyncio
 
-        from magic_context import status
+        from magic_context.server import status
 
         report = asyncio.run(status.at_rest())
     if as_json:

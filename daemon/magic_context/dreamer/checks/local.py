@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from magic_context import git
-from magic_context.dreamer import files
+from magic_context.base import project_files
 from magic_context.dreamer.checks import releases
 from magic_context.dreamer.checks.language import Branch, Commit, Date, File, Tag
 from magic_context.dreamer.checks.look import Look, Outcome, Uncheckable, search
@@ -21,7 +21,7 @@ def date(check: Date, look: Look) -> Outcome:
 
 def _present(root: str, path: str) -> list[str]:
     try:
-        exact = files.inside(root, path)
+        exact = project_files.inside(root, path)
     except UserError as error:
         raise Uncheckable(f"{error} File checks stay inside it.") from error
     if exact.exists():
@@ -29,14 +29,14 @@ def _present(root: str, path: str) -> list[str]:
     if "*" not in path:
         return []
     patterns = {path, path.replace("**/", "")}
-    named = (name for name in files.readable(root) if any(fnmatchcase(name, pattern) for pattern in patterns))
-    return [name for name in named if files.digest(root, name) != files.MISSING]
+    named = (name for name in project_files.readable(root) if any(fnmatchcase(name, pattern) for pattern in patterns))
+    return [name for name in named if project_files.digest(root, name) != project_files.MISSING]
 
 
 def _texts(root: str, names: list[str]) -> Iterator[str]:
     for name in names:
         try:
-            yield files.text(root, name)
+            yield project_files.text(root, name)
         except UserError:
             if len(names) == 1:  # a pattern may well take in a picture or two
                 raise
@@ -47,12 +47,12 @@ def file(check: File, look: Look) -> Outcome:
     if check.state in ("exists", "missing"):
         seen = f"{names[0]} exists" if names else f"{check.path} does not exist"
         return Outcome(bool(names) == (check.state == "exists"), seen)
-    if names == [check.path] and (folder := files.inside(look.root, check.path)).is_dir():
-        root = files.inside(look.root, ".")
-        names = [name for name in files.readable(look.root) if (root / name).is_relative_to(folder)]
+    if names == [check.path] and (folder := project_files.inside(look.root, check.path)).is_dir():
+        root = project_files.inside(look.root, ".")
+        names = [name for name in project_files.readable(look.root) if (root / name).is_relative_to(folder)]
     if check.state == "changed":
-        digests = {name: files.digest(look.root, name) for name in names}
-        paths = (Path(look.root, name) for name in names if digests[name] != files.MISSING)
+        digests = {name: project_files.digest(look.root, name) for name in names}
+        paths = (Path(look.root, name) for name in names if digests[name] != project_files.MISSING)
         # Until the first look there is only the file's time to go by.
         early = look.first(check, {"digests": digests, "changed": any(p.stat().st_mtime > look.since for p in paths)})
         met = early["changed"] or early["digests"] != digests

@@ -7,10 +7,10 @@ from typing import Literal
 
 import msgspec
 
-from magic_context.dreamer import edits, links, wording, worker
+from magic_context.dreamer import edits, wording, worker
 from magic_context.dreamer.job import Job, Task, batches
 from magic_context.errors import UserError
-from magic_context.memory import fields, visibility
+from magic_context.memory import fields, reviews, visibility
 from magic_context.store.tables.memory import MemoryRow
 from magic_context.tools.arguments import parse
 from magic_context.transcript.message import Json
@@ -51,7 +51,7 @@ class _Desk:
         rows = list(query.order_by(MemoryRow.category, MemoryRow.id))
         self.rows = {row.id: row for row in rows}
         self.protected = edits.protected(project, rows)
-        reviewed = links.standing("curated", project, rows)
+        reviewed = reviews.standing("curated", project, rows)
         self.fresh = [row.id for row in rows if row.id not in reviewed and not row.predicate and len(rows) > 1]
         self.staged: list[edits.Edit] = []
 
@@ -144,7 +144,7 @@ async def _review(job: Job, ids: Sequence[int]) -> None:
     def reviewed() -> None:
         for number in batch:
             if not any(edit.content and number in edit.targets for edit in desk.staged):
-                links.record("curated", desk.rows[number])
+                reviews.record("curated", desk.rows[number])
 
     await job.commit(desk.staged)
     await job.daemon.store.write(reviewed)

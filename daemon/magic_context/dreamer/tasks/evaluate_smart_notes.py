@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 import msgspec
 
+from magic_context.base import secrets
 from magic_context.dreamer.checks import language
 from magic_context.dreamer.checks.compiler import compile_condition
 from magic_context.dreamer.checks.evaluate import evaluate
 from magic_context.dreamer.checks.look import Limited, Look, Uncheckable
 from magic_context.dreamer.job import Confused, Job, Task
 from magic_context.errors import UserError
-from magic_context.memory import notes, secrets
+from magic_context.memory import notes
 from magic_context.models.side_calls import Failed, Interrupted
 from magic_context.store.tables.dreamer import CheckRow
 from magic_context.store.tables.memory import NoteRow

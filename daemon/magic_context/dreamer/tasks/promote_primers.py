@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from magic_context.dreamer import answers, links, questions, wording
+from magic_context.dreamer import answers, questions, wording
 from magic_context.dreamer.job import Job, Task
 from magic_context.dreamer.questions import Question
-from magic_context.memory import fields, primers
+from magic_context.memory import fields, primers, reviews
 from magic_context.store.tables.dreamer import SettledRow
 from magic_context.store.tables.memory import PrimerRow
 from magic_context.store.tables.sessions import SessionRow
@@ -53,7 +53,7 @@ async def _promote(job: Job, group: list[Question]) -> None:
             SettledRow.replace(project=job.project.id, digest=fields.digest(asked.text)).execute()
         if answer:
             stamp = job.stamp(f"asked on {questions.days(group)} days")
-            links.record("primer", primers.add(job.project.id, question.text, answer.text, stamp), answer.files)
+            reviews.record("primer", primers.add(job.project.id, question.text, answer.text, stamp), answer.files)
 
     await job.change(save)
 

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterable
 
-from magic_context.dreamer import answers, links
+from magic_context.dreamer import answers
 from magic_context.dreamer.job import Job, Task
-from magic_context.memory import primers
+from magic_context.memory import primers, reviews
 from magic_context.store.tables.dreamer import ReviewRow
 from magic_context.store.tables.memory import PrimerRow
 from magic_context.transcript.text import shorten
@@ -18,14 +18,14 @@ def _projects() -> Iterable[str]:
 def _linked(project: str) -> list[tuple[PrimerRow, ReviewRow]]:
     """Only those that are still in the dreamer's words. An answer that the user wrote or restored is theirs."""
     rows = list(PrimerRow.select().where(PrimerRow.project == project, PrimerRow.status == "active"))
-    reviews = links.standing("primer", project, rows)
-    return [(row, reviews[row.id]) for row in rows if row.id in reviews]
+    standing = reviews.standing("primer", project, rows)
+    return [(row, standing[row.id]) for row in rows if row.id in standing]
 
 
 async def _stale(job: Job) -> list[tuple[PrimerRow, list[str]]]:
     linked = await job.daemon.store.read(_linked, job.project.id)
     return await asyncio.to_thread(
-        lambda: [(row, names) for row, review in linked if (names := links.changed(job.project.root, review))]
+        lambda: [(row, names) for row, review in linked if (names := reviews.changed(job.project.root, review))]
     )
 
 
@@ -42,10 +42,10 @@ async def _refresh(job: Job, row: PrimerRow, names: list[str]) -> None:
     def save() -> None:
         current = PrimerRow.get_or_none(PrimerRow.id == row.id, PrimerRow.version == row.version)
         if current and answer:
-            links.record("primer", primers.edit(current, job.stamp(changed), answer=answer.text), answer.files)
+            reviews.record("primer", primers.edit(current, job.stamp(changed), answer=answer.text), answer.files)
         elif current:
             primers.edit(current, job.stamp(f"{changed}, and the files no longer answer it"), status="archived")
-            links.record("primer", current)  # if the user restores it, it stays
+            reviews.record("primer", current)  # if the user restores it, it stays
 
     await job.change(save)
 

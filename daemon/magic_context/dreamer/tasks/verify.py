@@ -7,12 +7,13 @@ from typing import Literal
 
 import msgspec
 
-from magic_context.dreamer import edits, files, links, worker
+from magic_context.base import project_files
+from magic_context.dreamer import edits, worker
 from magic_context.dreamer.job import Job, Task, batches
 from magic_context.dreamer.reader import Reader
 from magic_context.dreamer.tasks.curate import projects
 from magic_context.errors import UserError
-from magic_context.memory import visibility
+from magic_context.memory import reviews, visibility
 from magic_context.store.tables.dreamer import ReviewRow
 from magic_context.store.tables.memory import MemoryRow
 from magic_context.tools.arguments import parse
@@ -53,9 +54,9 @@ class _Case:
 def _cases(project: str) -> list[_Case]:
     query = MemoryRow.select().where(MemoryRow.project == project, MemoryRow.status == "active")
     rows = list(query.where(MemoryRow.scope != visibility.GLOBAL).order_by(MemoryRow.importance.desc(), MemoryRow.id))
-    reviews, protected = links.standing("verified", project, rows), edits.protected(project, rows)
+    known, protected = reviews.standing("verified", project, rows), edits.protected(project, rows)
     # What a file says must never rewrite a rule.
-    return [_Case(row, reviews.get(row.id), row.id in protected or row.category == "PROJECT_RULES", []) for row in rows]
+    return [_Case(row, known.get(row.id), row.id in protected or row.category == "PROJECT_RULES", []) for row in rows]
 
 
 async def _open_cases(job: Job) -> list[_Case]:
@@ -64,7 +65,7 @@ async def _open_cases(job: Job) -> list[_Case]:
 
     def compare() -> None:
         for case in cases:
-            case.changed = links.changed(job.project.root, case.review) if case.review else []
+            case.changed = reviews.changed(job.project.root, case.review) if case.review else []
 
     await asyncio.to_thread(compare)
     wanted = (case for case in cases if case.changed or not case.review or not case.review.checked)
@@ -90,7 +91,7 @@ class _Bench:
         for case in self.cases.values():
             lines.append(edits.line(case.row, False))
             for name in case.linked:
-                gone = files.digest(self.reader.root, name) == files.MISSING
+                gone = project_files.digest(self.reader.root, name) == project_files.MISSING
                 lines.append(f"  file: {name}{' (deleted)' if gone else ' (changed)' * (name in case.changed)}")
         return worker.shown("Check these memories:\n" + "\n".join(lines))
 
@@ -98,7 +99,11 @@ class _Bench:
         given = parse(arguments, _Verdict)
         if (case := self.cases.get(given.id)) is None:
             raise UserError(f"Memory #{given.id} is not one of those that you were given.")
-        gone = {name: files.MISSING for name in case.linked if files.digest(self.reader.root, name) == files.MISSING}
+        gone = {
+            name: project_files.MISSING
+            for name in case.linked
+            if project_files.digest(self.reader.root, name) == project_files.MISSING
+        }
         seen = [name for name in case.linked if name in self.reader.seen]
         evidence = gone | self.reader.evidence(name for name in given.files + seen if name not in gone)
         if not evidence and (given.verdict != "unrelated" or case.linked):
@@ -121,7 +126,7 @@ class _Bench:
         for number in skipped:
             review = self.cases[number].review
             before, doubt = (review.files, review.doubt) if review else ({}, "")
-            now = {name: files.digest(self.reader.root, name) for name in before}
+            now = {name: project_files.digest(self.reader.root, name) for name in before}
             changed = (f"{name} changed since this was checked" for name in now if now[name] != before[name])
             self.findings[number] = (now, next(changed, doubt))
         return skipped
@@ -129,7 +134,7 @@ class _Bench:
     def record(self) -> None:
         # A memory that is about to be changed keeps the doubt only if the change does not happen.
         for number, (digests, doubt) in self.findings.items():
-            links.record("verified", self.cases[number].row, digests, doubt=doubt)
+            reviews.record("verified", self.cases[number].row, digests, doubt=doubt)
 
 
 async def _check(job: Job, cases: Sequence[_Case]) -> None:
@@ -152,7 +157,7 @@ async def _link(job: Job) -> None:
 
     def record(found: list[tuple[MemoryRow, dict[str, str]]]) -> None:
         for row, digests in found:
-            links.record("verified", row, digests, checked=False)
+            reviews.record("verified", row, digests, checked=False)
 
     unlinked = [case.row for case in await job.daemon.store.read(_cases, job.project.id) if not case.review]
     for rows in batches(unlinked, 50):

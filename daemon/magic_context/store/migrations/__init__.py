@@ -7,7 +7,7 @@ import logging
 import sqlite3
 from pathlib import Path
 
-from magic_context.store import faults
+from magic_context.store import faults, files
 
 log = logging.getLogger(__name__)
 
@@ -26,15 +26,13 @@ def version(connection: sqlite3.Connection, path: Path) -> int:
 
 def upgrade(path: Path) -> None:
     """Make the database, or back it up and bring it up to date. A step that fails changes nothing."""
-    from magic_context.store import backups
-
     connection, copy = sqlite3.connect(path, timeout=30, isolation_level=None), None
     try:
         found, steps = version(connection, path), scripts()
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only possible before the first table
         elif found < len(steps):
-            copy = backups.make(path, backups.name_for(f"before-format-{len(steps)}"))
+            copy = files.copy_database(path, files.backup_name(f"before-format-{len(steps)}"))
             log.info("upgrading the database from format %d to %d; the old one is in %s", found, len(steps), copy)
         if found < len(steps):
             connection.execute("BEGIN IMMEDIATE")

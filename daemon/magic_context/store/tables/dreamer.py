@@ -39,7 +39,7 @@ class RunRow(Table):
 class ReviewRow(Table):
     """A task has seen a memory or primer. That holds for as long as the item keeps its wording."""
 
-    kind = TextField()  # see dreamer.links.Kind
+    kind = TextField()  # see memory.reviews.Kind
     item = IntegerField()
     project = TextField(index=True)
     basis = TextField()  # digest of that wording

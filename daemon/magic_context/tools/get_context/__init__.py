@@ -6,9 +6,10 @@ import msgspec
 
 from magic_context.daemon import Client
 from magic_context.errors import UserError
-from magic_context.memory import recall, reply, visibility
+from magic_context.memory import visibility
 from magic_context.tools import arguments
 from magic_context.tools.base import Call, Definition, Tool
+from magic_context.tools.get_context import recall, reply
 
 MIN_TOKENS, TOKENS, MAX_TOKENS = 48, 800, 4000  # an empty reply always fits the least
 MAX_QUERY = 2000

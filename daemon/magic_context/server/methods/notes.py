@@ -5,9 +5,9 @@ from typing import Any, Literal
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.memory import changes, notes, primers, versions, visibility
-from magic_context.memory.where import Where, resolve
-from magic_context.rpc.methods.memory import Change, Count
+from magic_context.projects import Where, resolve
 from magic_context.rpc.table import method
+from magic_context.server.methods.memory import Change, Count
 from magic_context.store.tables.memory import NoteRow, PrimerRow
 from magic_context.transcript.message import Json
 

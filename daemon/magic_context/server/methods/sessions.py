@@ -9,8 +9,8 @@ from magic_context.adapter import Codec
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.rpc.table import method
+from magic_context.server.commands import COMMANDS, Invocation
 from magic_context.sessions import checkpoint, feedback, records, request, workdir
-from magic_context.sessions.commands import COMMANDS, Invocation
 from magic_context.sessions.peek import peek
 from magic_context.sessions.records import Changes
 from magic_context.sessions.registry import Address, Sessions

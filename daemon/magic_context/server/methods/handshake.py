@@ -5,9 +5,9 @@ from magic_context.config.settings import Switches
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.rpc.table import PROTOCOL, method
-from magic_context.sessions.commands import COMMANDS
+from magic_context.server.commands import COMMANDS
 from magic_context.sessions.results import extensions
-from magic_context.tools.base import offered
+from magic_context.tools.base import offered, overhead
 from magic_context.transcript.message import Json
 
 
@@ -37,6 +37,7 @@ async def initialize(daemon: Daemon, client: Client, params: Hello) -> Json:
     client.version, client.pid, client.directory = params.version, params.pid, params.directory
     client.switches = params.switches or Switches.of(daemon.config.get())
     client.side_calls, client.initialized = params.side_calls, True
+    client.overhead = overhead(client)
     daemon.changed("clients")
     enabled = not daemon.config.excludes(params.directory)
     tools = [

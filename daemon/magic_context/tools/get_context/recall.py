@@ -3,15 +3,16 @@
 import re
 from dataclasses import dataclass, field
 
-from magic_context.dreamer import links
-from magic_context.memory import documents, facts, views, visibility
-from magic_context.memory.relevance import Judge
-from magic_context.memory.reply import Found, Item
+from magic_context.memory import facts, reviews, visibility
 from magic_context.search import engine
+from magic_context.search.documents import of_memories
 from magic_context.search.hits import Document, Hit, Results
 from magic_context.store.tables.memory import MemoryRow, VersionRow
 from magic_context.store.tables.sessions import RequestRow
 from magic_context.tools.base import Call
+from magic_context.tools.get_context import views
+from magic_context.tools.get_context.relevance import Judge
+from magic_context.tools.get_context.reply import Found, Item
 from magic_context.transcript.message import Json
 
 MAX_FACTS, PROFILE_FACTS = 12, 20
@@ -55,7 +56,7 @@ class _Shelf:
             wanted |= (MemoryRow.status == "replaced") & (MemoryRow.predicate == "")
         self._load_former()
         former = [Document("memory", number, row.content, row.written) for number, row in self.former.items()]
-        return documents.of_memories(wanted & self.visible) + former
+        return of_memories(wanted & self.visible) + former
 
     def _load_former(self) -> None:
         edited = MemoryRow.select(MemoryRow.id).where(self.visible, visibility.writable(self.call.project.id))
@@ -216,7 +217,7 @@ async def gather(call: Call, request: Request) -> Found:
         found, memories, rules = await call.daemon.store.read(shelf.arrange, matches)
     else:
         found, memories, rules = [], [item for _, item in matches], []
-    for number, warning in (await links.stale(call.daemon, call.project, shelf.items)).items():
+    for number, warning in (await reviews.stale(call.daemon, call.project, shelf.items)).items():
         shelf.items[number].shown["stale"] = warning.strip("[]")
 
     retrieval = "facts" if not request.query else "hybrid" if results.semantic else "keyword"

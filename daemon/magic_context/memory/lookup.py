@@ -11,8 +11,7 @@ from magic_context.errors import UserError
 from magic_context.memory import documents
 from magic_context.projects import Project
 from magic_context.search import engine
-from magic_context.search.hits import Hit, Results
-from magic_context.tools.base import Sight
+from magic_context.search.hits import Hit, Results, Sight
 
 Searchable = Literal["memory", "message", "git_commit", "note", "primer"]
 

@@ -4,11 +4,11 @@ import asyncio
 
 import msgspec
 
-from magic_context import status
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
-from magic_context.rpc.lifetime import Lifetime
 from magic_context.rpc.table import NoParams, method
+from magic_context.server import status
+from magic_context.server.lifetime import Lifetime
 from magic_context.transcript.message import Json
 from magic_context.upkeep import forget
 

@@ -8,8 +8,8 @@ import msgspec
 from magic_context.daemon import Client, Daemon
 from magic_context.dreamer import command, runs
 from magic_context.dreamer.schedule import Dreamer
-from magic_context.memory.where import Where, resolve
 from magic_context.models.side_calls import SideCalls
+from magic_context.projects import Where, resolve
 from magic_context.rpc.table import NoParams, method
 from magic_context.store.tables.dreamer import CheckRow
 from magic_context.store.tables.memory import NoteRow

@@ -3,10 +3,10 @@ from typing import Annotated
 import msgspec
 
 from magic_context.daemon import Client, Daemon
-from magic_context.memory.where import Where, resolve
+from magic_context.memory.lookup import Searchable, lookup
+from magic_context.projects import Where, resolve
 from magic_context.rpc.table import method
 from magic_context.search.hits import Results
-from magic_context.search.lookup import Searchable, lookup
 
 
 class Search(Where):

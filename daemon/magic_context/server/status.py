@@ -2,18 +2,15 @@
 
 import asyncio
 import os
-from collections.abc import Coroutine
-from typing import Any
 
 import msgspec
 
-from magic_context import __version__, discovery, paths
-from magic_context.config.live import Config
+from magic_context import __version__, paths
 from magic_context.config.switches import restart_pending
-from magic_context.daemon import Client, Daemon, Service
+from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
+from magic_context.server import app
 from magic_context.store import inspection
-from magic_context.store.database import Store
 from magic_context.transcript.message import Json
 
 
@@ -33,33 +30,23 @@ async def gather(daemon: Daemon, asker: Client | None = None) -> Json:
     ]
     disk = await asyncio.to_thread(inspection.disk_use)
     report: Json = {"running": True, "pid": os.getpid(), "version": __version__, "hosts": hosts, "disk": disk}
-    for kind in Service.__subclasses__():
-        if kind.status is not Service.status:
-            try:
-                part = dict(await daemon.get(kind).status())
-            except UserError as error:
-                part = {"attention": [str(error)]}
-            attention += part.pop("attention", [])
-            report |= part
+    for service in daemon.services.values():
+        try:
+            part = dict(await service.status())
+        except UserError as error:
+            part = {"attention": [str(error)]}
+        attention += part.pop("attention", [])
+        report |= part
     if daemon.store.trouble:
         attention.insert(0, daemon.store.trouble)
     return report | {"data": str(paths.data_dir()), "attention": list(dict.fromkeys(attention))}
 
 
-class _Still(Daemon):
-    """Answers questions, and starts no work."""
-
-    def spawn(self, work: Coroutine[Any, Any, Any], name: str) -> asyncio.Task[Any]:
-        work.close()
-        return asyncio.create_task(asyncio.sleep(0))
-
-
 async def at_rest() -> Json:
     """The same report while no daemon runs, since asking how things are should not start one."""
-    discovery.modules("magic_context.rpc.methods")
     stopped = {"running": False, "pid": None}
     try:
-        daemon = _Still(Store(paths.database()), Config()) if paths.database().exists() else None
+        daemon = app.assemble() if paths.database().exists() else None
         attention = []
     except UserError as error:
         daemon, attention = None, [str(error)]

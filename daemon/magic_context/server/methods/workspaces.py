@@ -6,7 +6,7 @@ import msgspec
 
 from magic_context.daemon import Client, Daemon
 from magic_context.memory import changes, workspaces
-from magic_context.memory.where import Where, resolve
+from magic_context.projects import Where, resolve
 from magic_context.rpc.table import NoParams, method
 from magic_context.transcript.message import Json
 

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Iterable
 from typing import Literal
 
+from magic_context.base import project_files
 from magic_context.daemon import Daemon
-from magic_context.dreamer import files
 from magic_context.memory import fields
 from magic_context.projects import Project
 from magic_context.store.tables.dreamer import ReviewRow
@@ -43,19 +43,19 @@ def keep(row: MemoryRow) -> None:
     ReviewRow.update(doubt="").where(ReviewRow.kind == "verified", ReviewRow.item == row.id).execute()
 
 
-def reviews(kind: Kind, project: str) -> dict[int, ReviewRow]:
+def recorded(kind: Kind, project: str) -> dict[int, ReviewRow]:
     return {row.item: row for row in ReviewRow.select().where(ReviewRow.project == project, ReviewRow.kind == kind)}
 
 
 def standing(kind: Kind, project: str, rows: Iterable[MemoryRow | PrimerRow]) -> dict[int, ReviewRow]:
     """The reviews of those that have not been reworded since."""
-    known = reviews(kind, project)
+    known = recorded(kind, project)
     return {row.id: known[row.id] for row in rows if row.id in known and known[row.id].basis == _basis(row)}
 
 
 def changed(root: str, review: ReviewRow) -> list[str]:
     """Blocks."""
-    return [name for name, digest in review.files.items() if files.digest(root, name) != digest]
+    return [name for name, digest in review.files.items() if project_files.digest(root, name) != digest]
 
 
 def _mark(root: str, review: ReviewRow) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from magic_context.config.switches import restart_pending
 from magic_context.daemon import Client, Daemon
 from magic_context.dreamer.command import ctx_dream
-from magic_context.history.historian import Historian
 from magic_context.planner.state import Intent
+from magic_context.sessions.historian import Historian
 from magic_context.sessions.session import Session
 from magic_context.sessions.status import report
 

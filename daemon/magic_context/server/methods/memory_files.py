@@ -11,8 +11,7 @@ from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.memory import archive, changes, markdown, workspaces
 from magic_context.memory.versions import Stamp
-from magic_context.memory.where import Where, resolve
-from magic_context.projects import Project
+from magic_context.projects import Project, Where, resolve
 from magic_context.rpc.table import method
 from magic_context.store.database import db
 from magic_context.store.tables.sessions import ProjectRow

@@ -11,15 +11,14 @@ import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 
-from magic_context import __version__, app, logs, paths
-from magic_context.config.watch import ConfigWatch
+from magic_context import __version__, logs, paths
 from magic_context.daemon import Daemon
 from magic_context.errors import UserError
 from magic_context.rpc import launch, relay
-from magic_context.rpc.channel import Channel
-from magic_context.rpc.lifetime import Lifetime
+from magic_context.server import app
+from magic_context.server.channel import Channel
+from magic_context.server.lifetime import Lifetime
 from magic_context.transcript import tokens
-from magic_context.upkeep.retention import Retention
 
 _DRAIN = 10.0  # seconds that running requests get when the daemon stops
 _BUFFER = 2**20
@@ -67,8 +66,6 @@ async def _running() -> AsyncIterator[Daemon]:
             for number in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, daemon.get(Lifetime).end, number.name)
             log.info("started: version %s, pid %d", __version__, os.getpid())
-            daemon.get(ConfigWatch)
-            daemon.get(Retention)
             daemon.spawn(asyncio.to_thread(tokens.count, ""), "loading the vocabulary")
             yield daemon
     except UserError as error:

@@ -6,9 +6,10 @@ from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.projects import Projects
 from magic_context.rpc.table import method
+from magic_context.search.hits import Sight
 from magic_context.sessions.registry import Address, Sessions
 from magic_context.sessions.session import Session
-from magic_context.tools.base import Call, Reply, Sight, Tool, all_tools, offered
+from magic_context.tools.base import Call, Reply, Tool, all_tools, offered
 from magic_context.transcript.message import Json
 
 

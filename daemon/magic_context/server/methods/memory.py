@@ -6,13 +6,11 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from magic_context.daemon import Client, Daemon
-from magic_context.dreamer import links
 from magic_context.errors import UserError
-from magic_context.memory import changes, facts, fields, memories, provenance, versions, visibility
+from magic_context.memory import changes, facts, fields, memories, provenance, reviews, versions, visibility
 from magic_context.memory.memo import Memo
 from magic_context.memory.versions import Stamp
-from magic_context.memory.where import Where, resolve
-from magic_context.projects import Project
+from magic_context.projects import Project, Where, resolve
 from magic_context.rpc.table import method
 from magic_context.store.tables.memory import MemoryRow
 from magic_context.transcript.message import Json
@@ -100,7 +98,7 @@ async def list_memories(daemon: Daemon, client: Client, params: Listing) -> Json
     """A page of the `memories` and facts that a project sees, and their `total`. `stale` warns of changed files."""
     project = None if params.all_projects else await resolve(daemon, client, params)
     rows, total = await daemon.store.read(_page, project, params)
-    stale = await links.stale(daemon, project, [row.id for row in rows]) if project else {}
+    stale = await reviews.stale(daemon, project, [row.id for row in rows]) if project else {}
     return {"total": total, "memories": [_shown(row, project) | {"stale": stale.get(row.id, "")} for row in rows]}
 
 
@@ -121,7 +119,7 @@ async def get_memory(daemon: Daemon, client: Client, params: One) -> Json:
         }
 
     shown = await daemon.store.read(read)
-    return shown | {"stale": (await links.stale(daemon, project, [params.id])).get(params.id, "")}
+    return shown | {"stale": (await reviews.stale(daemon, project, [params.id])).get(params.id, "")}
 
 
 def _disputed(project: str) -> tuple[list[list[MemoryRow]], list[MemoryRow]]:

@@ -1,0 +1,1 @@
+"""The running process: its services, its socket, and the public methods."""

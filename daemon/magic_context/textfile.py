@@ -1,6 +1,5 @@
 """Reads text and JSON Lines files the way people, editors and interrupted programs really leave them."""
 
-import codecs
 import contextlib
 import json
 import os
@@ -16,21 +15,6 @@ JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _TRAILING_COMMA = re.compile(rf"{JSON_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _MAX_WARNINGS = 20
-_MARKS = (  # UTF-32's little-endian mark starts with UTF-16's, so it comes first
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def _encoding(start: bytes) -> str:
-    for mark, name in _MARKS:
-        if start.startswith(mark):
-            return name
-    if len(start) >= 2 and start[:2].count(0) == 1:
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return "utf-8-sig"
 
 
 def _unreadable(path: Path, error: OSError) -> UserError:
@@ -46,7 +30,7 @@ def read_text(path: Path, *, keep_newlines: bool = False) -> str:
 
 
 def decode(data: bytes, where: object, *, keep_newlines: bool = False) -> str:
-    encoding = _encoding(data)
+    encoding = json.detect_encoding(data)
     try:
         text = data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
@@ -121,7 +105,7 @@ def json_lines(path: Path, warnings: list[str] | None = None) -> Iterator[tuple[
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
         with path.open("rb") as file:
-            encoding = _encoding(file.read(4))
+            encoding = json.detect_encoding(file.read(4))
         with path.open(encoding=encoding, errors="replace") as lines:
             yield from enumerate(lines, 1)
     except OSError as error:

@@ -33,6 +33,8 @@ def inside(root: str, name: str) -> Path:
 
 
 def text(root: str, name: str) -> str:
+    import chardet  # slow to load, and few callers read a file
+
     path = inside(root, name)
     try:
         if not path.is_file():  # opening a pipe would never return
@@ -43,14 +45,9 @@ def text(root: str, name: str) -> str:
         raise UserError(f"{name} cannot be read: {error.strerror}.") from error
     if len(data) > MAX_BYTES:
         raise UserError(f"{name} is over {MAX_BYTES // 10**6} MB, which is too large to read.")
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return data.decode("utf-16", "replace")
-    if b"\0" in data:
+    if not (encoding := chardet.detect(data, max_bytes=MAX_BYTES)["encoding"]):
         raise UserError(f"{name} is not a text file.")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    return data.decode(encoding, "replace")
 
 
 @functools.lru_cache(4096)

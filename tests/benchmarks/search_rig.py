@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from magic_context import paths
+from magic_context.base.english import STOP_WORDS
 from magic_context.rpc import launch
-from magic_context.search.english import STOP_WORDS
 
 
 class Turn(NamedTuple):

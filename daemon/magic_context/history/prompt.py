@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from magic_context.base import words
 from magic_context.errors import UserError
 from magic_context.history.compartment import Compartment
 from magic_context.transcript.steps import Item, Step
@@ -29,7 +30,6 @@ _FAILURE = re.compile(
     r"\A\W*((\w+ ){0,3}error\b[\"']?\s*[:.\d]|type\W+error|I(['’]m| am) (sorry|unable)|I can(no|['’])t)", re.I
 )
 _TURN = re.compile(r"(User|Agent|Host)( \[\d+\])?:")
-_WORD = re.compile(r"\w{4,}|[^\x00-\x7f]")
 
 
 def _call_line(item: Item) -> str:
@@ -61,22 +61,18 @@ def transcript(steps: Sequence[Step]) -> str:
     return f"<transcript>\n{escape(untag(body))}\n</transcript>\nWrite the entry."
 
 
-def _words(text: str) -> set[str]:
-    return {word[:6] for word in _WORD.findall(text.lower())}
-
-
 def _runs(text: str) -> set[tuple[str, ...]]:
-    words = re.findall(r"\w+", text.lower())
-    return {tuple(words[start : start + 6]) for start in range(min(len(words), 200) - 5)}
+    found = words.stems(text, without=())
+    return {tuple(found[start : start + 6]) for start in range(min(len(found), 200) - 5)}
 
 
 def _supported(category: str, fact: str, steps: Sequence[Step]) -> bool:
     """A claim that only a tool's output made must not become a memory, and only the user makes rules."""
     speakers = ("user",) if category == "PROJECT_RULES" else ("user", "assistant")
     messages = (entry.message for step in steps for entry in step.entries if entry.message.role in speakers)
-    said = _words(" ".join(part.text for message in messages for part in message.parts if part.kind == "text"))
-    claimed = _words(fact)
-    return bool(claimed) and len(claimed & said) >= 0.7 * len(claimed)
+    said = words.stems(" ".join(part.text for message in messages for part in message.parts if part.kind == "text"))
+    claimed = set(words.stems(fact))
+    return bool(claimed) and len(claimed.intersection(said)) >= 0.7 * len(claimed)
 
 
 def parse(answer: str, prompt: str, steps: Sequence[Step]) -> tuple[Compartment, list[tuple[str, str]]]:

@@ -3,10 +3,11 @@
 import contextlib
 import re
 
+from magic_context.base import words
 from magic_context.config.settings import Settings, Switches
 from magic_context.daemon import Daemon
 from magic_context.errors import UserError
-from magic_context.memory import changes, fields, hidden, memories, provenance, visibility
+from magic_context.memory import changes, hidden, memories, provenance, visibility
 from magic_context.memory.versions import Stamp
 from magic_context.projects import Project
 from magic_context.store.tables.memory import MemoryRow, NoteRow, VersionRow
@@ -93,8 +94,9 @@ async def compose(
 
 
 def _words(text: str) -> list[str]:
-    words = re.findall(r"\w+(?:[./-]\w+)*", fields.fold(text))
-    return [word.removesuffix("s") for word in words if word not in _FILLER]
+    """A path or a version counts as one word, so that 3.1 is not taken for a part of 3.2.1."""
+    found = (" ".join(words.stems(word, without=_FILLER)) for word in re.findall(r"\w+(?:[./-]\w+)*", text))
+    return list(filter(None, found))
 
 
 def _says_no_more(new: list[str], old: list[str]) -> bool:
@@ -111,9 +113,9 @@ def _unheard(project: str, facts: list[tuple[str, str]]) -> list[tuple[str, str]
     known = [_words(content) for content in {version.state["content"] for version in states}]
     fresh = []
     for category, text in facts:
-        words = _words(text)
-        if not any(_says_no_more(words, old) for old in known):
-            known.append(words)
+        new = _words(text)
+        if not any(_says_no_more(new, old) for old in known):
+            known.append(new)
             fresh.append((category, text))
     return fresh
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from magic_context.base.english import TIME_PHRASE
 from magic_context.search import terms
-from magic_context.search.english import TIME_PHRASE
 from magic_context.transcript.activity import arguments
 from magic_context.transcript.message import Message, Part
 from magic_context.transcript.text import clean

@@ -2,11 +2,11 @@
 
 import itertools
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
+from magic_context.base import words
+from magic_context.base.english import FRAMING_WORDS, STOP_WORDS
 from magic_context.search import dates, terms
-from magic_context.search.english import FRAMING_WORDS, STOP_WORDS
 from magic_context.transcript.text import clean
 
 _CHARACTERS = 4000
@@ -41,26 +41,13 @@ class Query(NamedTuple):
     speaker: str  # user or assistant, if it asks what one of them said
 
 
-def _units(word: str, following: str, preceding: str) -> Iterator[str]:
-    if not terms.unspaced(word):
-        yield from terms.parts(word)
-    elif terms.unspaced(following):
-        yield f"{word} {following}"  # without a dictionary, pairs of characters stand in for words
-    elif not terms.unspaced(preceding):
-        yield word
-
-
 def parse(text: str, now: float) -> Query:
     text = clean(text.strip()[:_CHARACTERS])
     period = dates.period(text, now)
-    units: list[str] = []
-    compounds: list[str] = []
-    for chunk in re.split(r"[\s、。，！？]+", text.replace(period.words, " ") if period else text):
-        words = ["", *terms.words(chunk), ""]
-        for at in range(1, len(words) - 1):
-            units += _units(words[at], words[at + 1], words[at - 1])
-            compounds += terms.compounds(terms.parts(words[at]))[:1]
-    stems = list(map(terms.stem, units))
+    undated = text.replace(period.words, " ") if period else text
+    units = list(words.units(undated))
+    compounds = [whole for word in words.split(undated) for whole in terms.compounds(words.parts(word))[:1]]
+    stems = list(map(words.stem, units))
     places = [at for at, unit in enumerate(units) if unit not in STOP_WORDS]
     if not places and not period:
         places = list(range(len(units)))

@@ -1,3 +1,4 @@
+from magic_context.base import words
 from magic_context.dashboard import charts
 from magic_context.dashboard.visit import Visit, page
 from magic_context.search import terms
@@ -10,12 +11,12 @@ _HITS = 25
 
 def _matches(word: str, query: Query) -> bool:
     found = terms.of(word)
-    return any(found in term.exact if terms.unspaced(word) else term.start in found for term in query.terms)
+    return any(found in term.exact if words.unspaced(word) else term.start in found for term in query.terms)
 
 
 def _marked(text: str, query: Query) -> list[str]:
     """The text in pieces. Every second one is a word that the ranker counts as a match."""
-    edges = [edge for word in terms.WORD.finditer(text) if _matches(word[0], query) for edge in word.span()]
+    edges = [edge for word in words.WORD.finditer(text) if _matches(word[0], query) for edge in word.span()]
     return [text[start:end] for start, end in zip([0, *edges], [*edges, len(text)], strict=True)]
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from magic_context.base import words
 from magic_context.search import query as queries
 from magic_context.search import terms
 from magic_context.search.hits import Hit, Results
@@ -18,7 +19,7 @@ class Judge:
         self._results, self._now = results, now
         self._terms = self._content(query)
         # "What is Marta's favourite colour?" is not answered by Dana's, however many words they share.
-        names = {f" {terms.stem(terms.fold(name))} " for name in _NAME.findall(query)} & self._terms
+        names = {f" {words.stem(words.fold(name))} " for name in _NAME.findall(query)} & self._terms
         on_file = terms.of(" ".join(hit.text for hit in results.hits)) if names else ""
         self._stranger = query.endswith("?") and any(name not in on_file for name in names)
         self.bar = None if results.bar is None else round(results.bar + STRANGER_SIMILARITY * self._stranger, 2)

@@ -1,4 +1,4 @@
-"""The little that search knows of English. Text in other languages is searched without this help."""
+"""The little that we know of English. Text in other languages is searched and compared without this help."""
 
 import re
 

@@ -26,7 +26,7 @@ def digest(steps: Sequence[Step]) -> Compartment:
     added = [
         f"[{step.ordinal}] {shorten(text, 100)} … {text[-200:]}"
         for step in steps
-        if step.entries[0].message.role == "user" and not step.words
+        if step.entries[0].message.role == "user" and not step.user_parts
         for text in ["".join(part.text for part in step.entries[0].message.parts)]
     ]
     lines = [

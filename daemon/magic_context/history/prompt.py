@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from magic_context.base import words
 from magic_context.errors import UserError
 from magic_context.history.compartment import Compartment
-from magic_context.transcript.steps import Item, Step
+from magic_context.transcript.steps import Step, ToolCall
 from magic_context.transcript.text import escape, shorten, untag
 
 INSTRUCTIONS = """\
@@ -32,7 +32,7 @@ _FAILURE = re.compile(
 _TURN = re.compile(r"(User|Agent|Host)( \[\d+\])?:")
 
 
-def _call_line(item: Item) -> str:
+def _call_line(item: ToolCall) -> str:
     line = f"  {item.call.tool} {shorten(item.path or item.subject or item.call.text, 100)}"
     if item.result and item.result.error:
         return f"{line} → failed: {shorten(item.result.text[-400:], 200)}"
@@ -44,8 +44,8 @@ def _call_line(item: Item) -> str:
 
 def _lines(step: Step, answer_width: int) -> Iterator[str]:
     parts = [part for entry in step.entries for part in entry.message.parts]
-    if step.words:
-        yield f"User: {shorten(' '.join(part.text for part in step.words), 1200)}"
+    if step.user_parts:
+        yield f"User: {shorten(' '.join(part.text for part in step.user_parts), 1200)}"
     elif not step.is_reply:
         yield f"Host: {shorten(' '.join(part.text for part in parts), 4000 if len(step.entries) == 1 else 300)}"
     if step.is_reply and (said := " ".join(part.text for part in parts if part.kind == "text")):

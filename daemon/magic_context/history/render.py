@@ -61,7 +61,7 @@ def _tiers(compartment: Compartment) -> list[str]:
 
 def _quote(section: Section, steps: Sequence[Step], skip: Collection[int], dropped: Collection[int], room: int) -> None:
     for step in reversed(steps):
-        text = "\n".join(part.text or "[attachment]" for part in step.words if part.tag not in dropped)
+        text = "\n".join(part.text or "[attachment]" for part in step.user_parts if part.tag not in dropped)
         if step.ordinal in skip or not text:
             continue
         left = room - section.quoted

@@ -15,7 +15,7 @@ from typing import Any
 from msgspec import Struct
 
 from magic_context.config.context import ModelOverride, ReasoningPolicy
-from magic_context.planner.state import Terms
+from magic_context.planner.situation import Terms
 from magic_context.transcript.message import Model
 
 LONG_CACHE_WRITE = 2.0

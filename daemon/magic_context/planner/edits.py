@@ -3,24 +3,24 @@
 from collections.abc import Iterator, Mapping
 
 from magic_context.planner.layout import visible
-from magic_context.planner.placeholders import is_hidden
-from magic_context.planner.state import View
+from magic_context.planner.stand_ins import Kind
+from magic_context.planner.view import View
 from magic_context.transcript.edits import Cut, Edit, Insert, PartEdit, Prefix, Remove, Replace, Suffix
 from magic_context.transcript.message import Entry
 from magic_context.transcript.steps import Timeline
 
 
-def part_edits(entry: Entry, at: int, view: View, unreasoned: bool) -> Iterator[PartEdit]:
+def part_edits(entry: Entry, at: int, view: View, strip_reasoning: bool) -> Iterator[PartEdit]:
     message, last = entry.message, None
     for index, part in enumerate(message.parts):
         if part.kind == "reasoning":
-            if unreasoned:
+            if strip_reasoning:
                 yield Remove(at, index)
         elif part.kind == "result" or (part.tag and part.kind != "call" and message.role != "assistant"):
             last = last if part.kind == "media" else index
-            stand_in, tag = view.shown.get(part.tag), f"§{part.tag}§ " if view.tagged else ""
+            stand_in, tag = view.stand_ins.get(part.tag), f"§{part.tag}§ " if view.tagged else ""
             if stand_in is not None:
-                yield Replace(at, index, stand_in if is_hidden(stand_in) else tag + stand_in)
+                yield Replace(at, index, stand_in.text if stand_in.kind == Kind.HIDDEN else tag + stand_in.text)
             elif tag and part.kind != "media" and not part.text.startswith(tag):
                 yield Prefix(at, index, tag)
     for notice in view.notices:
@@ -45,15 +45,15 @@ def edits(timeline: Timeline, view: View, indexes: Mapping[int, int], length: in
             found.append(Cut(start, index))
 
     for step in visible(timeline, view):
-        unreasoned = step.ordinal in view.unreasoned
+        strip_reasoning = step.ordinal in view.without_reasoning
         # With nothing but reasoning, the message would be empty.
-        if step.depth < base or (unreasoned and step.reasoning == step.tokens):
+        if step.depth < base or (strip_reasoning and step.reasoning == step.tokens):
             continue
         reach(step.depth, indexes[step.ordinal])
         while texts and texts[-1][0] <= step.ordinal:
             found.append(Insert(indexes[step.ordinal], texts.pop()[1]))
         for entry in step.entries:
-            found += part_edits(entry, indexes[entry.ordinal], view, unreasoned)
+            found += part_edits(entry, indexes[entry.ordinal], view, strip_reasoning)
         depth, first = step.depth + len(step.entries), False
     reach(len(timeline.entries), length)
     return found + [Insert(length, text) for _, text in reversed(texts)]

@@ -1,71 +1,74 @@
 """A view laid out in the order in which it is sent and cached."""
 
 import functools
+from collections import Counter
 from typing import NamedTuple
 
-from magic_context.planner.placeholders import is_hidden
-from magic_context.planner.state import Block, Mark, View
+from magic_context.planner.positions import BRIEFING, START, Position, after_message, before_message
+from magic_context.planner.situation import Mark
+from magic_context.planner.stand_ins import Kind, StandIn
+from magic_context.planner.view import Block, View
 from magic_context.transcript.message import Part
 from magic_context.transcript.numbering import PART_TOKENS
 from magic_context.transcript.steps import Step, Timeline
 from magic_context.transcript.tokens import estimate, rough
 
 TAG_TOKENS = 3
-START = -1  # the position in front of everything; the briefing is at 0
 
 _counted = functools.lru_cache(maxsize=2000)(estimate)
 
 
 class Piece(NamedTuple):
-    position: int
+    position: Position
     tokens: int
     source: Step | Block | str
 
 
-def position(source: Step | Block) -> int:
-    """Orders steps and the blocks between them. A step has its last message's, so a finished step keeps it."""
-    return 2 * source.end if isinstance(source, Step) else 2 * source.before - 1
+def position(source: Step | Block) -> Position:
+    return after_message(source.end) if isinstance(source, Step) else before_message(source.before)
 
 
 def visible(timeline: Timeline, view: View) -> list[Step]:
-    kept = [step for ordinal in view.kept if (step := timeline.step_at(ordinal))]
-    return kept + timeline.steps[timeline.index_after(view.folded) :]
+    kept = [step for ordinal in view.older_steps if (step := timeline.step_at(ordinal))]
+    return kept + timeline.steps[timeline.index_after(view.history_through) :]
 
 
 def is_open(tag: int, view: View) -> bool:
     """Whether a part's content is in view, whole or in short."""
-    return tag not in view.shown or not is_hidden(view.shown[tag])
+    return view.kind_of(tag) != Kind.HIDDEN
 
 
-def stand_in_size(text: str) -> int:
-    return _counted(text) + TAG_TOKENS + PART_TOKENS
+def stand_in_size(stand_in: StandIn) -> int:
+    return _counted(stand_in.text) + TAG_TOKENS + PART_TOKENS
 
 
 def part_size(part: Part, view: View) -> int:
-    text = view.shown.get(part.tag)
-    return part.tokens + TAG_TOKENS * view.tagged if text is None else stand_in_size(text)
+    stand_in = view.stand_ins.get(part.tag)
+    return part.tokens + TAG_TOKENS * view.tagged if stand_in is None else stand_in_size(stand_in)
 
 
 def step_size(step: Step, view: View) -> int:
-    size = step.solid if step.ordinal in view.unreasoned else step.solid + step.reasoning
+    size = step.fixed_tokens if step.ordinal in view.without_reasoning else step.fixed_tokens + step.reasoning
     for item in step.items:
         if item.result:
             size += part_size(item.result, view)
-    for part in step.words:
+    for part in step.user_parts:
         size += part_size(part, view)
     return size
 
 
 def lay_out(timeline: Timeline, view: View) -> list[Piece]:
-    pieces = [Piece(0, rough(view.briefing), view.briefing)] if view.briefing else []
+    pieces = [Piece(BRIEFING, rough(view.briefing), view.briefing)] if view.briefing else []
     pieces += [Piece(position(block), block.tokens, block) for block in view.blocks]
-    added = {notice.ordinal: rough(notice.text) for notice in view.notices}
+    added = Counter[int]()
+    for notice in view.notices:
+        added[notice.ordinal] += rough(notice.text)
     for step in visible(timeline, view):
-        pieces.append(Piece(2 * step.end, step_size(step, view) + added.get(step.end, 0), step))
+        pieces.append(Piece(position(step), step_size(step, view) + added[step.end], step))
     return sorted(pieces, key=lambda piece: piece.position)
 
 
-def total(pieces: list[Piece], after: int = START) -> int:
+def total(pieces: list[Piece], after: Position = START) -> int:
     return sum(piece.tokens for piece in pieces if piece.position > after)
 
 

@@ -1,20 +1,23 @@
 """Decides one request: extend the last view, or rebuild it, and from where."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from magic_context.planner import briefing, economy, pressure, summaries
-from magic_context.planner.cache import place_marks
-from magic_context.planner.economy import Offer
-from magic_context.planner.layout import START, Piece, lay_out, position, total, visible
-from magic_context.planner.limits import bands, limits
-from magic_context.planner.molt import molt
-from magic_context.planner.needs import Needs, first_recent, needs
-from magic_context.planner.rebuild import HistoryFull, Target, rebuild
-from magic_context.planner.reminder import reminder
-from magic_context.planner.state import Decision, Meter, Notice, Situation, View
-from magic_context.transcript.steps import Step, Timeline
+from magic_context.planner import tuning
+from magic_context.planner.keep.limits import size_limits
+from magic_context.planner.keep.needs import Target, eager_target, usual_target
+from magic_context.planner.layout import position, total
+from magic_context.planner.positions import BRIEFING, START, Position, after_message
+from magic_context.planner.price import cache, economy, summaries
+from magic_context.planner.price.economy import RebuildOption
+from magic_context.planner.rewrite import notices, pressure
+from magic_context.planner.rewrite.molt import molt
+from magic_context.planner.rewrite.rebuild import NeedsFullRebuild, rebuild
+from magic_context.planner.situation import Cause, Decision, Meter, Situation
+from magic_context.planner.state import State
+from magic_context.planner.view import View
+from magic_context.transcript.steps import Timeline
 
 TOO_LARGE = (
     "The system prompt and tools take about {fixed} tokens, and {model} accepts {window}, so no conversation fits. "
@@ -22,136 +25,145 @@ TOO_LARGE = (
 )
 
 
-def _demand(timeline: Timeline, view: View, situation: Situation, steps: Sequence[Step]) -> tuple[str, int] | None:
-    """A rebuild that is due whatever it costs: its cause, and the first position that it has to change."""
+class Measured(NamedTuple):
+    state: State
+    target: Target  # what a rebuild would keep
+    rent: dict[Position, float]  # paid so far, this request included
+    options: list[RebuildOption]  # from the latest boundary to the start
+
+
+class Choice(NamedTuple):
+    cause: Cause
+    boundary: Position
+
+
+class Outcome(NamedTuple):
+    state: State  # with the view to send
+    rebuild: Choice | None
+
+
+def plan(timeline: Timeline, view: View, meter: Meter, situation: Situation) -> Decision:
+    measured = measure(State(timeline, view, meter, situation))
+    choice = required_rebuild(measured) or paying_rebuild(measured)
+    outcome = fit(apply(measured, choice))
+    if situation.automatic and outcome.state.size > size_limits(situation).window:
+        return refusal(view, outcome.state)
+    return account(measured, outcome)
+
+
+def measure(state: State) -> Measured:
+    view, situation = state.view, state.situation
+    asked = {tag: stand_in for intent in situation.intents for tag, stand_in in intent.replace.items()}
+    if asked or situation.new_stand_ins:
+        pending, stand_ins = view.pending_stand_ins | asked, view.stand_ins | situation.new_stand_ins
+        state = state.showing(replace(view, pending_stand_ins=pending, stand_ins=stand_ins))
+    flush = any(intent.flush for intent in situation.intents)
+    target = eager_target(state) if flush else usual_target(state)
+    gains = economy.gains(state, target.needs)
+    rent = economy.rent_so_far(state, gains)
+    return Measured(state, target, rent, list(economy.options(state, target.needs, gains, rent)))
+
+
+def _required_change(state: State) -> tuple[Cause, Position] | None:
+    """Why the view must change whatever that costs, and the first position that must."""
+    view, situation = state.view, state.situation
+    if any(intent.molt for intent in situation.intents):
+        return Cause.MOLT, BRIEFING
     if not view.model:
-        return "first contact", 0
+        return Cause.FIRST_CONTACT, BRIEFING
     if view.model != situation.terms.name:
-        return "model switch", 0
+        return Cause.MODEL_SWITCH, BRIEFING
     if view.tagged != situation.tagged or view.fixed != situation.fixed:
-        return "prompt or tools changed", 0
+        return Cause.FIXED_PROMPT_CHANGED, BRIEFING
     if situation.refused == "reasoning":
-        return "reasoning refused", 0
-    if situation.unplanned == timeline.steps[0].ordinal:
-        return "history changed", 0
-    demands = [("history changed", 2 * situation.unplanned)] if situation.unplanned else []
+        return Cause.REASONING_REFUSED, BRIEFING
+    if situation.first_unmanaged == state.timeline.steps[0].ordinal:
+        return Cause.HISTORY_CHANGED, BRIEFING
+    changes = [(Cause.HISTORY_CHANGED, after_message(situation.first_unmanaged))] if situation.first_unmanaged else []
     for intent in situation.intents:
-        if intent.full:
-            return intent.cause, 0
-        for step in steps if intent.cause else ():
-            if any(part.tag in intent.replace for part, _ in step.hideable()):
-                demands.append((intent.cause, position(step)))
-    return min(demands, key=lambda demand: demand[1], default=None)
+        if intent.cause and intent.full:
+            return intent.cause, BRIEFING
+        if intent.cause:
+            touched = (step for step in state.steps if any(part.tag in intent.replace for part, _ in step.hideable()))
+            changes += [(intent.cause, position(step)) for step in touched]
+    return min(changes, key=lambda change: change[1], default=None)
 
 
-def _target(timeline: Timeline, view: View, situation: Situation, steps: Sequence[Step]) -> Target:
-    if any(intent.flush for intent in situation.intents):
-        return pressure.eager_target(timeline, view, situation)
-    allowed = limits(situation)
-    if not situation.automatic:
-        return Target(Needs(0, view.folded, set(view.kept)), allowed)
-    recent = first_recent(steps, view, allowed)
-    fold = summaries.fold_point(timeline, view, situation, recent)
-    return Target(needs(timeline, steps, view, allowed, recent, fold), allowed)
+def required_rebuild(measured: Measured) -> Choice | None:
+    if not (change := _required_change(measured.state)):
+        return None
+    cause, first_changed = change
+    early_enough = (option for option in measured.options if option.boundary < first_changed)
+    return Choice(cause, max(early_enough, key=lambda option: option.surplus).boundary)
 
 
-def _choose(offers: list[Offer], demand: tuple[str, int] | None, cold: bool) -> tuple[str, Offer] | None:
-    def surplus(offer: Offer) -> float:
-        return offer.rent - offer.price
-
-    if demand:
-        return demand[0], max(
-            (offer for offer in offers if offer.boundary < demand[1] or offer.boundary == START), key=surplus
-        )
-    worthwhile = [offer for offer in offers if offer.gain >= economy.LEAST_GAIN]
-    if cold and worthwhile:
-        return "cache expired", offers[-1]
-    best = max(worthwhile, key=surplus, default=None)
-    return ("rent reached the price", best) if best and best.rent > 0 and surplus(best) >= 0 else None
+def paying_rebuild(measured: Measured) -> Choice | None:
+    situation = measured.state.situation
+    # No optional rebuild right after a tool call that asked for a change: its reply said that the change would wait.
+    if situation.intents or not situation.is_new:
+        return None
+    worthwhile = [option for option in measured.options if option.gain >= tuning.LEAST_GAIN]
+    if worthwhile and measured.state.cache_expired:
+        return Choice(Cause.CACHE_EXPIRED, START)
+    best = max(worthwhile, key=lambda option: option.surplus, default=None)
+    return Choice(Cause.RENT, best.boundary) if best and best.rent > 0 and best.surplus >= 0 else None
 
 
-def _add_notice(timeline: Timeline, view: View, meter: Meter, situation: Situation, size: int) -> View:
-    """Only for a last message that has not been sent as it stands."""
-    last = timeline.entries[-1]
-    has_room = last.message.role != "summary" and any(
-        part.kind == "result" or (part.kind == "text" and last.message.role != "assistant")
-        for part in last.message.parts
-    )
-    if not has_room or last.ordinal <= view.folded:
-        return view
-    if view.told != situation.briefing and (text := briefing.update(view.told, situation.briefing)):
-        replaced = briefing.replaced(view.told, situation.briefing)
-        notice = Notice(last.ordinal, f"<system-reminder>\n{text}\n</system-reminder>", replaced)
-        return replace(view, notices=(*view.notices, notice), told=situation.briefing)
-    if timeline.steps[-1].items and (text := reminder(visible(timeline, view), view, meter, situation, size)):
-        meter.reminded = timeline.steps[-1].clock
-        return replace(view, notices=(*view.notices, Notice(last.ordinal, text)))
-    return view
+def apply(measured: Measured, choice: Choice | None) -> Outcome:
+    state, target = measured.state, measured.target
+    if choice is None:
+        return Outcome(state, None)
+    if asked := next((intent.molt for intent in state.situation.intents if intent.molt), None):
+        return Outcome(state.showing(molt(state, asked)), choice)
+    boundary = choice.boundary
+    # Start early enough to show every summary that is ready, which would otherwise need a rebuild of its own.
+    if (outdated := summaries.first_outdated(state, target.needs.fold)) is not None:
+        boundary = min(boundary, max(option.boundary for option in measured.options if option.boundary < outdated))
+    try:
+        view = rebuild(state, target, boundary)
+    except NeedsFullRebuild:
+        view, boundary = rebuild(state, target, START), START
+    return Outcome(state.showing(view), Choice(choice.cause, boundary))
 
 
-def _charge(meter: Meter, pieces: Sequence[Piece], gains: Sequence[int], read: float) -> None:
-    """Rent is owed only on what is reclaimable now: a file that the agent went back to was worth its keep."""
-    owed = zip(pieces, gains, strict=True)
-    meter.rent = {piece.position: meter.rent.get(piece.position, 0) + gain * read for piece, gain in owed if gain}
+def fit(outcome: Outcome) -> Outcome:
+    state, situation = outcome.state, outcome.state.situation
+    # A request that was sent before goes out unchanged while it fits, although our scale may have moved since.
+    is_repeat = not (situation.is_new or outcome.rebuild or situation.refused)
+    if not situation.automatic or (is_repeat and state.size <= size_limits(situation).ceiling):
+        return outcome
+    if (smaller := pressure.relieve(state)) is None or smaller == state.view:
+        return outcome
+    cause = Cause.OVERFLOW if situation.refused == "overflow" else Cause.PRESSURE
+    return Outcome(state.showing(smaller), Choice(cause, START))
 
 
-def plan(timeline: Timeline, view: View, before: Meter, situation: Situation, unsent: bool = True) -> Decision:
-    """`unsent` says that no request has ended with the branch's last message before."""
-    given, meter, terms = view, replace(before), situation.terms
-    wishes = {tag: text for intent in situation.intents for tag, text in intent.replace.items()}
-    if wishes or situation.fresh:
-        view = replace(view, queued=view.queued | wishes, shown=view.shown | situation.fresh)
-    steps, pieces = visible(timeline, view), lay_out(timeline, view)
-    target = _target(timeline, view, situation, steps)
-    gains = economy.gains(pieces, view, situation, target.needs)
-    if unsent:
-        _charge(meter, pieces, gains, terms.read)
+def refusal(view: View, state: State) -> Decision:
+    """The view stays as it was, for the model or the prompt that the user tries next."""
+    terms = state.situation.terms
+    fixed = round(state.situation.fixed_tokens * terms.scale)
+    why = TOO_LARGE.format(fixed=fixed, model=terms.name, window=terms.window)
+    return Decision(view, state.meter, state.size, 0, refuse=why)
 
-    cold = bool(terms.ttl and meter.time and situation.now - meter.time > terms.ttl)
-    demand = _demand(timeline, view, situation, steps)
-    offers = list(economy.offers(pieces, gains, view, meter, situation, target.needs))
-    # An agent that was just told that its wish would wait must find it so.
-    chosen = _choose(offers, demand, cold) if demand or (unsent and not situation.intents) else None
-    old, cause, boundary = view, "", 2 * meter.head
-    if wish := next((intent.molt for intent in situation.intents if intent.molt), None):
-        view, cause, boundary = molt(timeline, view, situation, wish), "molt", START
-    elif chosen:
-        cause, boundary = chosen[0], chosen[1].boundary
-        if (
-            outdated := summaries.first_outdated(view, situation, target.needs.fold)
-        ) is not None:  # all that is due rides along
-            boundary = min(boundary, max(offer.boundary for offer in offers if offer.boundary < outdated))
-        try:
-            view = rebuild(timeline, old, situation, target, boundary)
-        except HistoryFull:
-            view, boundary = rebuild(timeline, old, situation, target, START), START
-    size = situation.fixed_tokens + total(lay_out(timeline, view) if cause else pieces)
-    # A request that was sent before goes out as it was while it fits, although our scale may have moved since.
-    may_shrink = situation.automatic and (unsent or cause or situation.refused or size > bands(situation).ceiling)
-    if may_shrink and (smaller := pressure.relieve(timeline, view, situation, size)) and smaller != view:
-        view, cause, boundary = smaller, "overflow" if situation.refused == "overflow" else "pressure", START
-        size = pressure.size_of(timeline, view, situation)
-    if situation.automatic and size > bands(situation).window:
-        # The view stays as it was, for the model or the prompt that the user tries next.
-        fixed = round(situation.fixed_tokens * terms.scale)
-        return Decision(
-            given, before, size, 0, refuse=TOO_LARGE.format(fixed=fixed, model=terms.name, window=terms.window)
-        )
-    if unsent or cause:
-        view = _add_notice(timeline, view, meter, situation, size)
-    if view is not old:
-        pieces = lay_out(timeline, view)
-        size = situation.fixed_tokens + total(pieces)
 
-    lost = cold or old.model != view.model or old.fixed != view.fixed
-    rewritten = size if lost else total(pieces, boundary)
-    price = 0.0
-    if cause:
-        price = 0.0 if lost else (rewritten - total(pieces, 2 * meter.head)) * max(terms.write - terms.read, 0)
-        meter.rent = {at: rent for at, rent in meter.rent.items() if at <= boundary}
-    marks = place_marks(pieces, meter, situation, target.needs.recent, boundary if cause else None, lost)
-    span = summaries.due(timeline, view, meter, situation, target.needs, unsent)
-    meter.head, meter.time, meter.size, meter.window = timeline.head, situation.now, size, terms.window
-    if cause == "first contact" and not any(step.is_reply for step in steps):
-        cause = ""
-    return Decision(view, meter, size, rewritten, marks, cause, price, span, cold=lost)
+def account(measured: Measured, outcome: Outcome) -> Decision:
+    before, state, rebuilt = measured.state, outcome.state, outcome.rebuild
+    situation, needs = state.situation, measured.target.needs
+    reminded = state.meter.reminded
+    if situation.is_new or rebuilt:
+        state, reminded = notices.add(state)
+    last_end = after_message(state.meter.head)
+    boundary = rebuilt.boundary if rebuilt else last_end
+    lost = before.cache_expired or before.view.model != state.view.model or before.view.fixed != state.view.fixed
+    rewritten = state.size if lost else total(state.pieces, boundary)
+    price, rent = 0.0, measured.rent
+    if rebuilt:
+        price = 0.0 if lost else (rewritten - total(state.pieces, last_end)) * economy.rewrite_price(situation.terms)
+        rent = {at: paid for at, paid in rent.items() if at <= boundary}
+    marks, cached, anchors = cache.place_marks(state, needs.recent, boundary if rebuilt else None, lost)
+    span, waiting = summaries.due(state, needs)
+    meter = Meter(state.timeline.head, situation.now, rent, cached, anchors, waiting, reminded)
+    cause = rebuilt.cause if rebuilt else None
+    if cause == Cause.FIRST_CONTACT and not any(step.is_reply for step in before.steps):
+        cause = None  # a new session: there was nothing to rebuild
+    return Decision(state.view, meter, state.size, rewritten, marks, cause, price, span, cold=lost)

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from magic_context.config.settings import Settings
 from magic_context.history import prompt
 from magic_context.history.compartment import Compartment
-from magic_context.planner import baseline
 from magic_context.planner.layout import visible
 from magic_context.planner.plan import plan
-from magic_context.planner.state import Meter, Situation, Terms, View
+from magic_context.planner.price import baseline
+from magic_context.planner.situation import Meter, Situation, Terms
+from magic_context.planner.view import View
 from magic_context.sessions import ledger
 from magic_context.sessions.request import situation_for
 from magic_context.sessions.tree import Tree
@@ -61,9 +62,9 @@ class _Reader:
     def source(self, text: str, steps: list[Step], view: View) -> Part | None:
         for step, entry in ((each, entry) for each in reversed(steps) for entry in each.entries):
             for index, part in enumerate(entry.message.parts):
-                stand_in = None if part.kind == "call" else view.shown.get(part.tag)
-                gone = part.kind == "reasoning" and entry.ordinal in view.unreasoned
-                if not gone and text in (stand_in or self._text(step, (entry.ordinal, index), part)):
+                stand_in = None if part.kind == "call" else view.stand_ins.get(part.tag)
+                gone = part.kind == "reasoning" and entry.ordinal in view.without_reasoning
+                if not gone and text in (stand_in.text if stand_in else self._text(step, (entry.ordinal, index), part)):
                     return part
         return None
 
@@ -97,6 +98,7 @@ def simulate(
     tree, view, meter, outcome = Tree(tools), View(), Meter(), Outcome()
     timeline, reader = tree.timeline, _Reader(tree.timeline)
     compartments: list[Compartment] = []
+    costs = ledger.Costs()
     base: Situation = replace(
         situation_for(settings, terms if expire else replace(terms, ttl=0)),
         fixed_tokens=HOST_PROMPT + overhead,
@@ -108,7 +110,7 @@ def simulate(
         if message.role == "assistant" and timeline.entries:
             situation = replace(base, now=message.time)
             decision = plan(timeline, view, meter, situation)
-            row = ledger.entry(timeline, meter, decision, situation, overhead)
+            row, costs = ledger.entry(timeline, meter.head, costs, decision, situation, overhead)
             view, meter = decision.view, decision.meter
             outcome.sizes.append(row["size"])
             outcome.host_sizes.append(row["unmanaged"])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from magic_context.config.switches import restart_pending
 from magic_context.daemon import Client, Daemon
 from magic_context.dreamer.command import ctx_dream
-from magic_context.planner.state import Intent
+from magic_context.planner.situation import Cause, Intent
 from magic_context.sessions.historian import Historian
 from magic_context.sessions.session import Session
 from magic_context.sessions.status import report
@@ -44,7 +44,7 @@ async def _status(call: Invocation) -> str:
 async def _flush(call: Invocation) -> str:
     if call.session is None:
         return NOTHING_YET
-    await call.session.wish(Intent("flush", full=True, flush=call.client.switches.compaction))
+    await call.session.intend(Intent(Cause.FLUSH, full=True, flush=call.client.switches.compaction))
     return "The next request applies all that is waiting, hides what is no longer needed, and refreshes memory."
 
 

@@ -8,8 +8,8 @@ from magic_context.config.settings import Settings, Switches
 from magic_context.daemon import Daemon, Service
 from magic_context.errors import UserError
 from magic_context.memory.briefing import compose
-from magic_context.planner.briefing import GUIDANCE
-from magic_context.planner.state import Briefing
+from magic_context.planner.rewrite.briefing import GUIDANCE
+from magic_context.planner.view import Briefing
 from magic_context.projects import Projects
 
 log = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from magic_context.errors import UserError
-from magic_context.planner.state import Meter
 from magic_context.sessions import ledger
+from magic_context.sessions.sizing import Sizing
 from magic_context.store.database import db
 from magic_context.store.tables.sessions import MessageRow, SessionRow
 from magic_context.transcript.message import Json
@@ -95,7 +95,7 @@ def session(number: int) -> Json:
     if not found:
         raise UserError(f"There is no session {number}. It may have been forgotten.")
     compartments = _count("SELECT COUNT(*) FROM compartment WHERE session_id = ?", number)
-    scale = msgspec.json.decode(SessionRow.get_by_id(number).meter, type=Meter).scale or 1
+    scale = msgspec.json.decode(SessionRow.get_by_id(number).meter, type=Sizing).scale or 1
     return found[0] | {"totals": ledger.totals(number), "compartments": compartments, "scale": scale}
 
 

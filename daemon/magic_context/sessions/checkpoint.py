@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from magic_context.planner.state import Intent
+from magic_context.planner.situation import Cause, Intent
 from magic_context.sessions.session import Session
 from magic_context.sessions.tree import ROOT, anchored
 
@@ -22,7 +22,7 @@ class Checkpoint(Struct):
 def _first_needed(session: Session) -> int:
     """The depth of the first message that the host must keep. It always keeps the last step."""
     view, timeline = session.view, session.timeline
-    index = timeline.index_after(view.kept[0] - 1 if view.kept else view.folded)
+    index = timeline.index_after(view.older_steps[0] - 1 if view.older_steps else view.history_through)
     return max(session.listed.base, timeline.steps[min(index, len(timeline.steps) - 1)].depth)
 
 
@@ -35,7 +35,7 @@ async def answer(session: Session, reason: Reason) -> Checkpoint | None:
     if not listed.places or (depth := _first_needed(session)) - listed.base < _LEAST[reason]:
         return None
     if reason == "manual":
-        await session.wish(Intent("manual compaction", full=True, flush=True))
+        await session.intend(Intent(Cause.MANUAL_COMPACTION, full=True, flush=True))
     # The text is for a host that goes on without us. With us, the anchor brings back the view as it was.
     texts = [block.text for block in session.view.blocks] or ["Nothing has been left out."]
     chain = session.timeline.entries[depth - 1].chain if depth else ROOT

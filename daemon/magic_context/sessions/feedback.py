@@ -14,15 +14,6 @@ log = logging.getLogger(__name__)
 
 MOST_RETRIES = 3
 LESSON_SECONDS = 14 * 86_400
-LEAST_SCALE, MOST_SCALE = 0.5, 3.0  # a report outside these is a running total, or otherwise not this prompt's size
-
-
-def _calibrate(session: Session, reported: int) -> bool:
-    scale = reported / max(session.meter.size, 1)
-    if believed := LEAST_SCALE <= scale <= MOST_SCALE:
-        # Growth is believed at once; a fall may be one request with unusual content.
-        session.meter.scale = max(scale, (scale + (session.meter.scale or scale)) / 2)
-    return believed
 
 
 async def _learn_window(session: Session, last: LastRequest, window: int) -> None:
@@ -40,14 +31,11 @@ async def accepted(session: Session, usage: Usage) -> None:
     if (last := session.last) is None or not usage.prompt:
         return
     session.refusals.clear()
-    meter, fits = session.meter, usage.prompt <= last.terms.window
-    if meter.unseen and not meter.scale and fits:
-        seen = meter.size - meter.unseen
-        meter.unseen = max(1, round(usage.prompt / last.terms.scale) - seen)
-        meter.size = seen + meter.unseen
-    if usage.prompt > 2 * last.terms.window or not (_calibrate(session, usage.prompt) or fits):
+    if fits := usage.prompt <= last.terms.window:
+        session.sizing = session.sizing.with_unseen_measured(usage.prompt, last.terms.scale)
+    if usage.prompt > 2 * last.terms.window or not (fits or session.sizing.believes(usage.prompt)):
         return
-    last.usage = usage
+    session.sizing, last.usage = session.sizing.calibrated(usage.prompt), usage
     if not fits:
         await _learn_window(session, last, int(usage.prompt * 1.25))
     # The next request does not wait for this. The one writer keeps the order.
@@ -61,7 +49,7 @@ async def refused(session: Session, error: str, automatic: bool) -> Json:
     await session.daemon.store.write(ledger.void, last.id)
     if overflow:
         if overflow.size:
-            _calibrate(session, overflow.size)
+            session.sizing = session.sizing.calibrated(overflow.size)
         size = session.size
         # With no figure from the provider, only a request that was nearly full says anything about the limit.
         limit = overflow.limit or (int(size * 0.95) if size > last.terms.window / 2 else 0)

@@ -11,7 +11,7 @@ from magic_context.history import prompt
 from magic_context.history.compartment import Compartment
 from magic_context.memory.briefing import promote
 from magic_context.models.side_calls import SideCall, SideCalls, Unavailable
-from magic_context.planner.state import Intent
+from magic_context.planner.situation import Cause, Intent
 from magic_context.projects import Projects
 from magic_context.sessions import ledger, records
 from magic_context.sessions.registry import Address, Sessions
@@ -72,7 +72,7 @@ class Historian(Service):
         """Summarise again all that history stands for. The old summaries serve until every new one is made."""
         if session.settings.historian.disable:
             raise UserError("historian.disable is set, so no model writes summaries. Unset it first.")
-        end = max([session.view.folded, *(compartment.end for compartment in session.compartments)])
+        end = max([session.view.history_through, *(compartment.end for compartment in session.compartments)])
         steps = session.timeline.between(session.view.molted, end)
         spans = [steps[start : start + REDO_STEPS] for start in range(0, len(steps), REDO_STEPS)]
         if spans:
@@ -92,7 +92,7 @@ class Historian(Service):
         call = side_call(session, "historian", prompt.INSTRUCTIONS + prompt.FACTS * learn, text, timeout)
         answer = await self.daemon.get(SideCalls).complete(call)
         compartment, facts = prompt.parse(answer.text + "…" * answer.truncated, text, steps)
-        session.meter.spent += answer.usage.prompt + ledger.SIDE_OUTPUT_PRICE * answer.usage.output
+        session.costs = ledger.with_side_call(session.costs, answer.usage)
         log.info(
             "summary session=%d messages=%d-%d model=%s", session.id, compartment.start, compartment.end, answer.model
         )
@@ -125,4 +125,4 @@ class Historian(Service):
             gone = {compartment.end for compartment in (*made, *old)}
             current.set_compartments([c for c in current.every_compartment if c.end not in gone] + made)
             if redo:
-                await current.wish(Intent("recomp", full=True))
+                await current.intend(Intent(Cause.RECOMP, full=True))

@@ -1,10 +1,11 @@
 """What each request cost, and what it would have cost without us. Costs are in input-equivalent tokens."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 from peewee import SQL, fn
 
-from magic_context.planner import baseline
-from magic_context.planner.state import Decision, Meter, Situation, Terms
+from magic_context.planner.price import baseline
+from magic_context.planner.situation import Decision, Situation, Terms
 from magic_context.store.database import db
 from magic_context.store.tables.sessions import RequestRow, SessionRow
 from magic_context.store.tables.spending import SideCallRow
@@ -14,6 +15,14 @@ from magic_context.transcript.steps import Timeline
 
 SIDE_OUTPUT_PRICE = 5  # side calls are priced like the session's own model
 RECENT = 5
+
+
+class Costs(Struct, frozen=True, omit_defaults=True):
+    """A session's running estimates, for the status line."""
+
+    unmanaged: int = 0  # what the history would hold without us
+    spent: float = 0.0
+    baseline: float = 0.0
 
 
 class Totals(Struct):
@@ -32,34 +41,40 @@ class Totals(Struct):
     dollars_saved: float = 0  # on models with known prices
 
 
-def entry(timeline: Timeline, before: Meter, decision: Decision, situation: Situation, overhead: int) -> Json:
-    """The row for a planned request. This also moves the baseline on, in the decision's meter."""
-    terms, meter = situation.terms, decision.meter
-    since = before.head if before.unmanaged else 0
+def with_side_call(costs: Costs, usage: Usage) -> Costs:
+    return replace(costs, spent=costs.spent + usage.prompt + SIDE_OUTPUT_PRICE * usage.output)
+
+
+def entry(
+    timeline: Timeline, last_head: int, before: Costs, decision: Decision, situation: Situation, overhead: int
+) -> tuple[Json, Costs]:
+    """The row for a planned request, and the estimates with it."""
+    terms = situation.terms
+    since = last_head if before.unmanaged else 0
     added = sum(step.tokens for step in timeline.steps[timeline.index_after(since) :])
     fixed = max(0, situation.fixed_tokens - overhead)
-    meter.unmanaged, without = baseline.unmanaged(
+    unmanaged, without = baseline.unmanaged(
         before.unmanaged, round(added * terms.scale), round(fixed * terms.scale), terms, decision.cold
     )
     size, rewritten = round(decision.size * terms.scale), round(decision.rewritten * terms.scale)
     cost = baseline.cost(size, rewritten, terms)
     if not before.unmanaged and not decision.cold:
         without = cost  # after a move in the tree, nothing says what the host's cache would have held
-    meter.spent, meter.baseline = before.spent + cost, before.baseline + without
-    return {
+    row = {
         "time": situation.now,
         "head": timeline.head,
         "model": terms.name,
         "window": terms.window,
         "size": size,
         "rewritten": rewritten,
-        "unmanaged": meter.unmanaged + round(fixed * terms.scale),
+        "unmanaged": unmanaged + round(fixed * terms.scale),
         "cost": cost,
         "baseline": without,
         "dollars": terms.dollars,
-        "cause": decision.cause or None,
+        "cause": decision.cause,
         "price": decision.price * terms.scale,
     }
+    return row, Costs(unmanaged, before.spent + cost, before.baseline + without)
 
 
 def settle(request: int, usage: Usage, terms: Terms) -> None:

@@ -8,7 +8,9 @@ import msgspec
 from peewee import fn
 
 from magic_context.history.compartment import Compartment
-from magic_context.planner.state import Intent, Meter, View
+from magic_context.planner.situation import Intent
+from magic_context.planner.stored import read_intent, read_view
+from magic_context.planner.view import View
 from magic_context.sessions.tree import Node
 from magic_context.store.database import db
 from magic_context.store.tables.sessions import CompartmentRow, IntentRow, MessageRow, SessionRow, ViewRow
@@ -54,7 +56,7 @@ def load(row: SessionRow) -> Stored:
         row,
         [Node(message.entry(), message.parent, message.last_tag, message.view) for message in messages.iterator()],
         compartments(row.id),
-        {intent.id: (intent.call_id, msgspec.json.decode(intent.body, type=Intent)) for intent in intents},
+        {intent.id: (intent.call_id, read_intent(intent.body)) for intent in intents},
         ViewRow.select(fn.MAX(ViewRow.number)).where(ViewRow.session == row.id).scalar() or 0,
     )
 
@@ -66,7 +68,7 @@ def compartments(session: int) -> list[Compartment]:
 
 def load_view(session: int, number: int) -> View:
     row = ViewRow.get_or_none((ViewRow.session == session) & (ViewRow.number == number))
-    return msgspec.json.decode(row.body, type=View) if row else View()
+    return read_view(row.body) if row else View()
 
 
 def _insert(table: str, rows: Sequence[Json]) -> int:
@@ -80,7 +82,7 @@ def _title(prompt: str) -> str:
     return shorten(prompt if _ELEMENT.sub("", prompt).strip() else _ELEMENT.sub(r" \2 ", prompt), 100)
 
 
-def save(row: SessionRow, head: int, meter: Meter, changes: Changes, now: float) -> int:
+def save(row: SessionRow, head: int, meter: Json, changes: Changes, now: float) -> int:
     """Returns the id of the request's row in the ledger, if there is one."""
     messages = [
         {

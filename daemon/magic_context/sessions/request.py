@@ -11,25 +11,23 @@ from magic_context.adapter import Codec
 from magic_context.config.settings import Settings
 from magic_context.daemon import Client
 from magic_context.models import facts
-from magic_context.planner.briefing import with_notices
 from magic_context.planner.edits import edits
 from magic_context.planner.plan import plan
-from magic_context.planner.state import Decision, Intent, Mark, Situation, Terms
-from magic_context.sessions import checkpoint, ledger, results
+from magic_context.planner.rewrite.briefing import with_notices
+from magic_context.planner.situation import Decision, Intent, Mark, Situation, Terms
+from magic_context.sessions import checkpoint, ledger, pruned, results, workdir
 from magic_context.sessions.briefings import Briefings
 from magic_context.sessions.historian import Historian
 from magic_context.sessions.records import Changes
 from magic_context.sessions.registry import Sessions
 from magic_context.sessions.session import LastRequest, Session
 from magic_context.sessions.status import status_line
-from magic_context.sessions.tree import Node
+from magic_context.sessions.tree import Node, anchor_of
 from magic_context.transcript import tokens
 from magic_context.transcript.edits import Patch
 from magic_context.transcript.message import Json, Model
 
 log = logging.getLogger(__name__)
-
-ASSUMED_UNSEEN = 4000  # until the provider reports
 
 
 class Facts(Struct):
@@ -41,7 +39,7 @@ class Facts(Struct):
     partial: bool  # there is more to the fixed prompt than the host can show
     marks: int
     missed: bool  # the last request went out without our answer, which may have been stored and then lost
-    held: int  # how many patches the host has kept from our last answer
+    patches_kept: int  # how many patches the host has kept from our last answer
 
 
 class Prepared(Struct, omit_defaults=True):
@@ -65,100 +63,117 @@ def situation_for(settings: Settings, terms: Terms) -> Situation:
     )
 
 
+async def follow(
+    session: Session, client: Client, codec: Codec, keep: int, revision: str | None, messages: list[Json]
+) -> list[Node] | None:
+    """Record what is new in the host's list. None if the host counts on a list that we no longer have."""
+    listed = session.listed
+    if keep and (revision != listed.revision or not 0 < keep <= len(listed.raw)):
+        return None
+    session.client = client
+    made = await session.follow(codec, keep, messages)
+    if client.peer and made and not made[0].parent and anchor_of(made[0].entry.message):
+        client.peer.notify("notice", {"text": await session.daemon.store.read(pruned.missing_start, session.row)})
+    if client.switches.context_tool:
+        workdir.log_results(session.id, session.timeline, made)
+    return made
+
+
 def _intents(session: Session) -> list[Intent]:
-    """A tool's wish holds only on a branch that has its call."""
+    """A tool's intent holds only on a branch that has its call."""
     if not session.intents:
         return []
     calls = {item.call.call_id for step in session.steps_in_view() for item in step.items}
     return [intent for call_id, intent in session.intents.values() if not call_id or call_id in calls]
 
 
-def _unplanned(session: Session) -> int:
+def _first_unmanaged(session: Session) -> int:
     """The first ordinal of what was sent without us. Only the first message after our last request can answer it."""
     steps = session.timeline.steps[session.timeline.index_after(session.meter.head) :]
     return steps[0].ordinal if any(step.is_reply for step in steps[1:]) else 0
 
 
-async def _situation(session: Session, client: Client, given: Facts, unsent: bool) -> Situation:
+async def _situation(session: Session, client: Client, given: Facts) -> Situation:
+    is_new = session.timeline.head > session.meter.head
     daemon, directory, switches = session.daemon, session.row.directory, client.switches
     if given.fixed is not None:
         session.fixed = hashlib.blake2b(given.fixed.encode(errors="replace"), digest_size=8).hexdigest()
         session.fixed_tokens = await asyncio.to_thread(tokens.estimate, given.fixed)
     settings = session.settings
-    if session.view.model != given.model.name:
-        session.meter.scale = 0
-    if not session.meter.scale:
-        session.meter.unseen = ASSUMED_UNSEEN if given.partial else 0
+    session.sizing = session.sizing.for_request(session.view.model == given.model.name, given.partial)
     lessons = await daemon.get(Sessions).lessons(given.model.name)
-    terms = facts.terms(given.model, settings.models, lessons, session.meter.scale)
+    terms = facts.terms(given.model, settings.models, lessons, session.sizing.scale)
     refused = session.refusals[-1] if session.refusals and session.last is None else ""
     return replace(
         situation_for(settings, terms),
         now=daemon.clock(),
         fixed=session.fixed,
-        fixed_tokens=session.fixed_tokens + session.meter.unseen,
+        fixed_tokens=session.fixed_tokens + session.sizing.unseen,
         tagged=switches.compaction and "ctx_reduce" in given.tools,
         automatic=switches.compaction,
         context_tool=switches.context_tool and "context" in given.tools,
         marks=given.marks,
-        briefing=await daemon.get(Briefings).current(directory, settings, switches, session.view.told),
+        briefing=await daemon.get(Briefings).current(directory, settings, switches, session.view.briefing_with_updates),
         historian=not settings.historian.disable and daemon.get(Historian).available(session),
-        fresh=await results.stand_ins(session, client, terms) if unsent else {},
+        is_new=is_new,
+        new_stand_ins=await results.stand_ins(session, client, terms) if is_new else {},
         compartments=session.compartments,
         intents=_intents(session),
-        unplanned=session.timeline.steps[0].ordinal if given.missed else _unplanned(session),
+        first_unmanaged=session.timeline.steps[0].ordinal if given.missed else _first_unmanaged(session),
         refused=refused,
     )
 
 
-def _decide(session: Session, situation: Situation, unsent: bool) -> Decision:
+def _decide(session: Session, situation: Situation) -> Decision:
     view, base = session.view, session.listed.base
     absent = session.timeline.entries[base - 1].ordinal if base else 0
-    if view.folded < absent or (view.kept and view.kept[0] <= absent):
+    if view.history_through < absent or (view.older_steps and view.older_steps[0] <= absent):
         # The host no longer has messages that this view shows, so history must stand for them.
-        kept = tuple(ordinal for ordinal in view.kept if ordinal > absent)
-        view = replace(view, model="", folded=max(view.folded, absent), kept=kept)
+        kept = tuple(ordinal for ordinal in view.older_steps if ordinal > absent)
+        view = replace(view, model="", history_through=max(view.history_through, absent), older_steps=kept)
     if view.notices and not session.timeline.step_at(view.notices[-1].ordinal):  # its prompt was taken back
         view = with_notices(view, [notice for notice in view.notices if session.timeline.step_at(notice.ordinal)])
-    return plan(session.timeline, view, session.meter, situation, unsent)
+    return plan(session.timeline, view, session.meter, situation)
 
 
 async def prepare(session: Session, client: Client, codec: Codec, made: list[Node], given: Facts) -> Prepared:
     timeline, listed = session.timeline, session.listed
     if len(timeline.entries) == listed.base:
         return Prepared(listed.revision, [], (), status_line(session))
-    unsent = timeline.head > session.meter.head
-    situation = await _situation(session, client, given, unsent)
-    decision = _decide(session, situation, unsent)
-    entry = ledger.entry(timeline, session.meter, decision, situation, client.overhead)
-    # What was wished for waits out a request that is not sent.
+    situation = await _situation(session, client, given)
+    decision = _decide(session, situation)
+    entry, costs = ledger.entry(timeline, session.meter.head, session.costs, decision, situation, client.overhead)
+    # A request that is not sent uses up no intent.
     changes = Changes(made) if decision.refuse else Changes(made, spent_intents=list(session.intents), request=entry)
     if decision.view != session.view:
         session.last_view += 1
         session.view, session.view_number = decision.view, session.last_view
         # A prompt may be taken back, and what the agent did before it must still hold.
         head, *earlier = session.tree.before_prompts(timeline.head)
-        holders = [head, *(node for node in earlier if node.entry.ordinal >= decision.view.folded)]
+        holders = [head, *(node for node in earlier if node.entry.ordinal >= decision.view.history_through)]
         for node in holders:
             node.view = session.view_number
         changes.view = (session.view_number, decision.view, [node.entry.ordinal for node in holders])
     entry["view"] = session.view_number
     session.meter, session.intents = decision.meter, session.intents if decision.refuse else {}
+    if not decision.refuse:
+        session.costs = costs
+        session.sizing = replace(session.sizing, size=decision.size, window=situation.terms.window)
     session.last = LastRequest(await session.save(changes), given.model, situation.terms)
     if decision.cause:
-        figures = (session.id, decision.cause, entry["size"], entry["rewritten"], entry["price"])
+        figures = (session.id, decision.cause.value, entry["size"], entry["rewritten"], entry["price"])
         log.info("rebuild session=%d cause=%r size=%d rewritten=%d price=%d", *figures)
     if decision.summarise:
         session.daemon.get(Historian).start(session, decision.summarise)
     found = edits(timeline, session.view, listed.indexes, len(listed.raw), listed.base)
-    has_last = given.held == len(listed.addressed.patches)
+    has_last = given.patches_kept == len(listed.addressed.patches)
     same = listed.addressed.update(codec, listed.raw, found) * has_last
     return Prepared(
         listed.revision,
         listed.addressed.patches[same:],
         decision.marks,
         status_line(session),
-        decision.cause,
+        decision.cause or "",
         checkpoint.is_due(session),
         results.extensions(session.adapter, given.tools) if situation.context_tool else {},
         decision.refuse,

@@ -9,13 +9,14 @@ from magic_context.adapter import Adapter
 from magic_context.daemon import Client
 from magic_context.errors import UserError
 from magic_context.models.side_calls import SideCalls
-from magic_context.planner.state import Terms
+from magic_context.planner.situation import Terms
+from magic_context.planner.stand_ins import Kind, StandIn
 from magic_context.sessions import workdir
 from magic_context.sessions.historian import side_call
 from magic_context.sessions.session import Session
 from magic_context.transcript.activity import arguments
 from magic_context.transcript.message import Json, Part
-from magic_context.transcript.steps import Item
+from magic_context.transcript.steps import ToolCall
 from magic_context.transcript.text import escape, shorten, untag
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ def extensions(adapter: Adapter, tools: Sequence[str]) -> Json:
     return {name: SUMMARY_PROPERTIES for name in tools if name in uses and uses[name].kind in _BULKY_KINDS}
 
 
-def _wants_summary(item: Item) -> bool:
+def _wants_summary(item: ToolCall) -> bool:
     if "summarize" not in item.call.text or not (item.kind in _BULKY_KINDS or item.call.tool in BULKY_TOOLS):
         return False
     return str(arguments(item.call).get("summarize")).lower() == "true"
@@ -51,11 +52,11 @@ def _locator(session: Session, result: Part) -> Json:
     return {"tool_call_id": result.call_id, "log": str(workdir.event_log(session.id)), "ctx_expand_tag": result.tag}
 
 
-async def _generate(session: Session, item: Item, result: Part) -> str:
+async def _generate(session: Session, item: ToolCall, result: Part) -> str:
     if len(result.text) > MOST_SUMMARISED:
         raise UserError(f"the result has more than {MOST_SUMMARISED} characters")
-    wish = arguments(item.call).get("reasoning") or "the conclusion, the evidence and any error"
-    prompt = f"The agent asks for: {wish}\n\n<tool-output>\n{escape(result.text)}\n</tool-output>"
+    wanted = arguments(item.call).get("reasoning") or "the conclusion, the evidence and any error"
+    prompt = f"The agent asks for: {wanted}\n\n<tool-output>\n{escape(result.text)}\n</tool-output>"
     call = side_call(session, "tool-summary", _INSTRUCTIONS, prompt, DEADLINE)
     summary = (await asyncio.wait_for(session.daemon.get(SideCalls).complete(call), DEADLINE)).text.strip()
     if len(result.text) > 200 and escape(result.text).strip() in summary:
@@ -63,7 +64,7 @@ async def _generate(session: Session, item: Item, result: Part) -> str:
     return summary
 
 
-async def _summary(session: Session, item: Item, result: Part) -> Json:
+async def _summary(session: Session, item: ToolCall, result: Part) -> Json:
     """Fails closed. A provider's error may quote the result, so only our own reasons are shown."""
     try:
         summary = escape(untag(await _generate(session, item, result)))
@@ -81,7 +82,7 @@ async def _summary(session: Session, item: Item, result: Part) -> Json:
     }
 
 
-def _spilled(session: Session, item: Item, result: Part) -> Json:
+def _spilled(session: Session, item: ToolCall, result: Part) -> Json:
     where: Json
     try:
         where = {"spill_path": str(workdir.spill(session.id, item.call.tool, result))}
@@ -97,7 +98,7 @@ def _spilled(session: Session, item: Item, result: Part) -> Json:
     }
 
 
-async def stand_ins(session: Session, client: Client, terms: Terms) -> dict[int, str]:
+async def stand_ins(session: Session, client: Client, terms: Terms) -> dict[int, StandIn]:
     steps = session.timeline.steps[session.timeline.index_after(session.meter.head) :]
     # Earlier replies were followed by a request that we did not plan, so their results have been seen.
     items = next((step.items for step in reversed(steps) if step.is_reply), [])
@@ -105,7 +106,7 @@ async def stand_ins(session: Session, client: Client, terms: Terms) -> dict[int,
     found: dict[int, Json] = {}
     asked = {}
     for item in items:
-        if not (result := item.result) or result.tag in session.view.shown:
+        if not (result := item.result) or result.tag in session.view.stand_ins:
             continue
         oversized = len(result.text) > SPILL_CHARACTERS or result.tokens > limit
         if client.switches.context_tool and _wants_summary(item):
@@ -114,4 +115,7 @@ async def stand_ins(session: Session, client: Client, terms: Terms) -> dict[int,
             found[result.tag] = _spilled(session, item, result)
     if asked:
         found |= dict(zip(asked, await asyncio.gather(*asked.values()), strict=True))
-    return {tag: json.dumps(value, ensure_ascii=False) for tag, value in found.items()}
+    return {
+        tag: StandIn(Kind.SUMMARY if tag in asked else Kind.SPILLED, json.dumps(value, ensure_ascii=False))
+        for tag, value in found.items()
+    }

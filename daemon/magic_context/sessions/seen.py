@@ -13,8 +13,8 @@ from msgspec import Struct
 
 from magic_context.planner.edits import edits
 from magic_context.planner.layout import part_size
-from magic_context.planner.placeholders import is_hidden
-from magic_context.planner.state import View
+from magic_context.planner.stand_ins import Kind
+from magic_context.planner.view import View
 from magic_context.sessions import records
 from magic_context.store.database import db
 from magic_context.transcript.edits import Cut, Insert, PartEdit, Prefix, Remove, Replace, Suffix
@@ -110,7 +110,7 @@ def _edited(entry: Entry, part: Part, changes: Sequence[PartEdit], view: View) -
         if isinstance(change, Prefix):
             piece.text, piece.tokens = change.text + piece.text, part_size(part, view)
         elif isinstance(change, Replace):
-            piece.fate = "dropped" if is_hidden(view.shown[part.tag]) else "shortened"
+            piece.fate = "dropped" if view.kind_of(part.tag) == Kind.HIDDEN else "shortened"
             piece.text, piece.tokens, piece.media = change.text, part_size(part, view), ()
         elif isinstance(change, Remove):
             piece.fate, piece.text, piece.tokens, piece.sent = "dropped", "", 0, False
@@ -122,10 +122,10 @@ def _edited(entry: Entry, part: Part, changes: Sequence[PartEdit], view: View) -
 def pieces(session: int, head: int, number: int) -> list[Piece]:
     """The request that ended with the message `head`, under the view with this number."""
     view = records.load_view(session, number)
-    tail = _unfolded(session, head, view.folded)
+    tail = _unfolded(session, head, view.history_through)
     before = tail[0].ordinal if tail else head + 1
     timeline = Timeline({})
-    for entry in (*(entry for ordinal in view.kept for entry in _step(session, ordinal, before)), *tail):
+    for entry in (*(entry for ordinal in view.older_steps for entry in _step(session, ordinal, before)), *tail):
         timeline.append(entry)
     entries = timeline.entries
     inserts: defaultdict[int, list[Piece]] = defaultdict(list)

@@ -13,12 +13,15 @@ from magic_context.adapter import Adapter, Codec
 from magic_context.config.settings import Settings
 from magic_context.daemon import Client, Daemon
 from magic_context.history.compartment import Compartment
-from magic_context.planner import placeholders
+from magic_context.planner import stand_ins
 from magic_context.planner.layout import visible
-from magic_context.planner.state import Intent, Meter, Terms, View
+from magic_context.planner.situation import Cause, Intent, Meter, Terms
+from magic_context.planner.view import View
 from magic_context.sessions import records
 from magic_context.sessions.addressing import Addressed
+from magic_context.sessions.ledger import Costs
 from magic_context.sessions.records import Changes, Stored
+from magic_context.sessions.sizing import Sizing
 from magic_context.sessions.tree import ROOT, Node, Placed, Tree, anchor_of, chains, numbered_to, place
 from magic_context.transcript import tokens
 from magic_context.transcript.message import Entry, Json, Message, Model, Usage
@@ -64,6 +67,8 @@ class Session:
         self.id: int = stored.row.id
         self.tree = Tree(self.adapter.tools, stored.nodes, stored.row.head)
         self.meter = msgspec.json.decode(stored.row.meter, type=Meter)
+        self.sizing = msgspec.json.decode(stored.row.meter, type=Sizing)
+        self.costs = msgspec.json.decode(stored.row.meter, type=Costs)
         self.set_compartments(stored.compartments)
 
     @property
@@ -77,12 +82,12 @@ class Session:
     @property
     def scale(self) -> float:
         """The provider's tokens per token of ours."""
-        return self.meter.scale or (self.last.terms.scale if self.last else 1)
+        return self.sizing.scale or (self.last.terms.scale if self.last else 1)
 
     @property
     def size(self) -> int:
         """Of the last request, in the provider's tokens."""
-        return round(self.meter.size * self.scale)
+        return round(self.sizing.size * self.scale)
 
     def set_compartments(self, every: Sequence[Compartment]) -> None:
         self.every_compartment = sorted(every, key=lambda compartment: compartment.end)
@@ -98,12 +103,14 @@ class Session:
             self.view_number = self.tree.view
             self.view = await self.daemon.store.read(records.load_view, self.id, self.view_number)
 
-    async def wish(self, intent: Intent, call_id: str = "") -> None:
+    async def intend(self, intent: Intent, call_id: str = "") -> None:
         self.intents[await self.daemon.store.write(records.add_intent, self.id, call_id, intent)] = (call_id, intent)
 
     async def save(self, changes: Changes, now: float | None = None) -> int:
         when = self.daemon.clock() if now is None else now
-        request = await self.daemon.store.write(records.save, self.row, self.timeline.head, self.meter, changes, when)
+        # The three share one column.
+        totals = msgspec.to_builtins(self.meter) | msgspec.to_builtins(self.sizing) | msgspec.to_builtins(self.costs)
+        request = await self.daemon.store.write(records.save, self.row, self.timeline.head, totals, changes, when)
         if changes.nodes:
             self.daemon.changed("messages")
         return request
@@ -128,7 +135,7 @@ class Session:
 
     def _jump(self, head: int) -> None:
         """The running totals belong to a branch that was left."""
-        self.meter = replace(self.meter, head=head, rent={}, cached={}, anchors=[], reminded=0, unmanaged=0)
+        self.meter, self.costs = self.meter.on_another_branch(head), replace(self.costs, unmanaged=0)
 
     async def _restart(self, placed: list[Placed]) -> list[Placed]:
         """Go to where a whole list begins: the root, or the end of what a checkpoint of ours stands for."""
@@ -166,7 +173,7 @@ class Session:
         moved = self.meter.head and not self.timeline.step_at(self.meter.head)
         if moved and self.timeline.step_at(parent := self.tree.before_prompts(self.meter.head)[-1].entry.ordinal):
             # Only a prompt was replaced, as when another extension puts a reminder at the end of each request.
-            self.meter.head = parent
+            self.meter = replace(self.meter, head=parent)
         elif moved:
             self._jump(made[0].parent if made else self.timeline.head)
             await self._carry_drops(before, old_view, made)
@@ -179,15 +186,15 @@ class Session:
         hidden, step = set(), 0
         for entry in before:
             step = step if entry.message.role == "tool" else entry.ordinal
-            folded = step <= old.folded and step not in old.kept
+            folded = step <= old.history_through and step not in old.older_steps
             for index, part in enumerate(entry.message.parts):
-                if part.kind != "call" and (part.tag in old.shown or (folded and part.kind == "result")):
+                if part.kind != "call" and (part.tag in old.stand_ins or (folded and part.kind == "result")):
                     hidden.add((identity(entry.message), index))
         again = {
-            part.tag: placeholders.hidden(part, node.entry.ordinal, old.tagged)
+            part.tag: stand_ins.hidden(part, node.entry.ordinal, old.tagged)
             for node in made[:-1]
             for index, part in enumerate(node.entry.message.parts)
             if (identity(node.entry.message), index) in hidden
         }
         if again:
-            await self.wish(Intent("history changed", again))
+            await self.intend(Intent(Cause.HISTORY_CHANGED, again))

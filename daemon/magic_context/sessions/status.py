@@ -4,18 +4,18 @@ from collections import Counter
 
 from magic_context.base.phrases import plural
 from magic_context.planner.layout import lay_out
-from magic_context.planner.state import Block
+from magic_context.planner.view import Block
 from magic_context.sessions import ledger
 from magic_context.sessions.session import Session
 from magic_context.transcript.text import compact
 
 
 def status_line(session: Session | None) -> str:
-    if session is None or not session.meter.window:
+    if session is None or not session.sizing.window:
         return "ctx ready"
-    meter, size = session.meter, session.size
-    line = f"ctx {compact(size)}/{compact(meter.window)} ({size / meter.window:.0%})"
-    saving = 1 - meter.spent / meter.baseline if meter.baseline else 0
+    window, size, costs = session.sizing.window, session.size, session.costs
+    line = f"ctx {compact(size)}/{compact(window)} ({size / window:.0%})"
+    saving = 1 - costs.spent / costs.baseline if costs.baseline else 0
     return f"{line} · saved ~{saving:.0%}" if saving >= 0.01 else line
 
 
@@ -31,15 +31,15 @@ def _saving(totals: ledger.Totals) -> str:
 
 
 async def report(session: Session) -> list[str]:
-    store, view, window = session.daemon.store, session.view, max(session.meter.window, 1)
+    store, view, window = session.daemon.store, session.view, max(session.sizing.window, 1)
     totals = await store.read(ledger.totals, session.id)
-    sizes = Counter({"prompt and tools": session.fixed_tokens + session.meter.unseen})
+    sizes = Counter({"prompt and tools": session.fixed_tokens + session.sizing.unseen})
     for piece in lay_out(session.timeline, view):
         sizes[{Block: "history", str: "memory"}.get(type(piece.source), "messages")] += piece.tokens
     folded = len(session.timeline.entries) - sum(len(step.entries) for step in session.steps_in_view())
-    hidden = _counted(folded, "message") + _counted(len(view.shown), "result")
+    hidden = _counted(folded, "message") + _counted(len(view.stand_ins), "result")
     hidden += _counted(len(session.compartments), "summary written", "summaries written")
-    hidden += _counted(len(view.queued), "change waits for a rebuild", "changes wait for a rebuild")
+    hidden += _counted(len(view.pending_stand_ins), "change waits for a rebuild", "changes wait for a rebuild")
     prompts = totals.input + totals.cache_read + totals.cache_write
     usage = [*_counted(totals.requests, "request"), f"{compact(prompts)} tokens in", f"{compact(totals.output)} out"]
     costs = [f"{compact(totals.cost)} input-equivalent tokens"]

@@ -6,7 +6,7 @@ from magic_context import adapter
 from magic_context.base.secrets import mask
 from magic_context.daemon import Client
 from magic_context.errors import UserError
-from magic_context.sessions import originals
+from magic_context.sessions import originals, pruned
 from magic_context.sessions.tree import anchor_of
 from magic_context.store.tables.sessions import SessionRow
 from magic_context.tools.arguments import parse
@@ -14,7 +14,6 @@ from magic_context.tools.base import Call, Definition, Reply, Tool
 from magic_context.transcript.message import Part
 from magic_context.transcript.ranges import parse_tags
 from magic_context.transcript.tokens import estimate
-from magic_context.upkeep import retention
 
 _LAST = 999_999_999
 Number = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
@@ -59,7 +58,7 @@ async def _session_id(call: Call, wanted: int) -> int:
         raise UserError("There is no current session here. Pass `session` from a ctx_search hit.")
     row = await call.daemon.store.read(lambda: SessionRow.get_or_none(SessionRow.id == wanted))
     if row is None or row.project != call.project.id:
-        fate = await call.daemon.store.read(lambda: retention.fate(id=wanted, project=call.project.id))
+        fate = await call.daemon.store.read(lambda: pruned.fate(id=wanted, project=call.project.id))
         raise UserError(f"Session {wanted} was {fate}." if fate else f"This project has no session {wanted}.")
     return wanted
 
@@ -68,7 +67,7 @@ async def _absent(call: Call, session: int, ordinal: int, otherwise: str) -> Use
     """The summary that a session resumes from goes on naming messages that have been pruned since."""
     own = call.session if call.session and call.session.id == session else None
     if own and any(ordinal < first.ordinal and anchor_of(first.message) for first in own.timeline.entries[:1]):
-        return UserError(await call.daemon.store.read(retention.missing_start, own.row))
+        return UserError(await call.daemon.store.read(pruned.missing_start, own.row))
     return UserError(otherwise)
 
 
@@ -80,7 +79,7 @@ def _most_bytes(call: Call) -> int:
 def _page(call: Call, text: str, offset: int) -> str:
     """A reply is whole unless the host would cut it, or it would not fit the window."""
     page = text[offset:].encode()[: _most_bytes(call)].decode(errors="ignore")
-    room = call.session.meter.window * 0.4 if call.session else 0
+    room = call.session.sizing.window * 0.4 if call.session else 0
     if room and len(page) > room / 2 and (size := estimate(page)) > room:
         page = page[: int(len(page) * room / size)]
     if not page and offset:

@@ -2,8 +2,8 @@ import msgspec
 
 from magic_context.daemon import Client
 from magic_context.errors import UserError
-from magic_context.planner import placeholders
-from magic_context.planner.state import Intent
+from magic_context.planner import stand_ins
+from magic_context.planner.situation import Cause, Intent
 from magic_context.tools.arguments import parse
 from magic_context.tools.base import Call, Definition, Tool
 from magic_context.transcript.ranges import parse_tags, spell
@@ -32,15 +32,15 @@ async def run(call: Call) -> str:
     view, steps = session.view, session.steps_in_view()
     present = {part.tag for step in steps for entry in step.entries for part in entry.message.parts}
     droppable = {part.tag for step in steps for part, _ in step.hideable()}
-    gone = {tag for tag, text in view.shown.items() if placeholders.is_hidden(text)}
+    gone = {tag for tag, each in view.stand_ins.items() if each.kind == stand_ins.Kind.HIDDEN}
     dropped = [tag for tag in tags if tag in droppable and tag not in gone]
     unknown = [tag for tag in tags if not 0 < tag <= session.tree.last_tag]
     hidden = [tag for tag in tags if 0 < tag <= session.tree.last_tag and (tag in gone or tag not in present)]
     lines = []
     if dropped:
         deferred = call.settings.compaction.defer_drops
-        wish = Intent("" if deferred else "ctx_reduce", {tag: placeholders.dropped(tag) for tag in dropped})
-        await session.wish(wish, call.id)
+        intent = Intent(None if deferred else Cause.DROP, {tag: stand_ins.dropped(tag) for tag in dropped})
+        await session.intend(intent, call.id)
         if deferred:
             lines.append(f"Queued tags: {spell(dropped)}. They stay in view until a rebuild pays for itself.")
         else:

@@ -17,7 +17,7 @@ _CUT_NOTE = re.compile(r"^[\[(].*\b(Showing|[Mm]ore lines|elided|exceeds)\b.*[\]
 
 
 @dataclass(slots=True)
-class Item:
+class ToolCall:
     """A tool call and its result."""
 
     call: Part
@@ -32,7 +32,7 @@ class Item:
     is_file: bool = False  # it reads, writes or edits the file at `path`
     prints_file: bool = False  # a command that stands for a read
     rewrites: frozenset[str] = frozenset()  # the files that a command may change, by name or pattern
-    memo: tuple[object, tuple[str, str]] | None = None  # planner.files keeps its last result here
+    memo: tuple[object, tuple[str, str]] | None = None  # planner.keep.file_text keeps its last result here
 
     def may_rewrite(self, path: str) -> bool:
         name = path.rpartition("/")[2]
@@ -44,32 +44,32 @@ class Step:
     """A message from the user, or a reply with the results of its calls."""
 
     depth: int  # how many messages come before it on the branch
-    clock: int  # how many replies there have been, this one included
+    reply_count: int  # how many replies there have been, this one included
     entries: list[Entry] = field(default_factory=list)
-    items: list[Item] = field(default_factory=list)
-    words: list[Part] = field(default_factory=list)  # the user's own text and attachments
+    items: list[ToolCall] = field(default_factory=list)
+    user_parts: list[Part] = field(default_factory=list)  # the user's own text and attachments
     names: set[str] = field(default_factory=set)  # file names that its prose and its calls mention
     ordinal: int = 0
     end: int = 0
     is_reply: bool = False
     pinned: bool = False
-    solid: int = 0  # tokens that leave only with the step: the assistant's text, arguments, the host's text
+    fixed_tokens: int = 0  # tokens that leave only with the step: the assistant's text, arguments, the host's text
     reasoning: int = 0
     tokens: int = 0
 
     def hideable(self) -> list[tuple[Part, int]]:
         """The parts that a stand-in can replace, each with the ordinal of its message."""
         results = [(item.result, item.ordinal) for item in self.items if item.result]
-        return results + [(part, self.end if self.is_reply else self.ordinal) for part in self.words]
+        return results + [(part, self.end if self.is_reply else self.ordinal) for part in self.user_parts]
 
 
 def _first(given: Json, names: tuple[str, ...]) -> str:
     return next((text for name in names for text in strings(given.get(name))), "")
 
 
-def _item(call: Part, use: ToolUse | None) -> Item:
+def _item(call: Part, use: ToolUse | None) -> ToolCall:
     if use is None:
-        return Item(call, "other")
+        return ToolCall(call, "other")
     given = arguments(call)
     path, subject = _first(given, use.path), _first(given, use.subject)
     partial = any(given.get(name) for name in use.span)
@@ -79,7 +79,7 @@ def _item(call: Part, use: ToolUse | None) -> Item:
     path = path.removeprefix("./")
     names = frozenset([path.rpartition("/")[2]]) if path and use.kind != "search" else file_names(f"{subject} {path}")
     is_file = bool(path) and use.kind in ("read", "write", "edit")
-    item = Item(call, use.kind, path, subject, partial, names, is_file=is_file)
+    item = ToolCall(call, use.kind, path, subject, partial, names, is_file=is_file)
     if use.kind == "command":
         item.prints_file, item.rewrites = prints_file(subject), rewritten(subject)
     return item
@@ -104,8 +104,8 @@ class Timeline:
         message = entry.message
         if message.role != "tool" or not self.steps:
             is_reply = message.role == "assistant"
-            clock = (self.steps[-1].clock if self.steps else 0) + is_reply
-            self.steps.append(Step(len(self.entries), clock, ordinal=entry.ordinal, is_reply=is_reply))
+            reply_count = (self.steps[-1].reply_count if self.steps else 0) + is_reply
+            self.steps.append(Step(len(self.entries), reply_count, ordinal=entry.ordinal, is_reply=is_reply))
         step = self.steps[-1]
         self.entries.append(entry)
         step.entries.append(entry)
@@ -120,21 +120,23 @@ class Timeline:
             elif part.kind == "result":
                 self._answer(step, part, entry.ordinal)
             elif part.kind in ("text", "media") and message.role != "assistant":
-                step.words.append(part)
+                step.user_parts.append(part)
                 self.named |= file_names(part.text)
             else:
-                step.solid += part.tokens
+                step.fixed_tokens += part.tokens
                 if part.kind == "call":
                     step.items.append(item := _item(part, self.tools.get(part.tool)))
                     step.names |= item.names
                     if item.is_file:
-                        self.habits.note(item.path, step.clock, item.kind != "read")
+                        self.habits.note(item.path, step.reply_count, item.kind != "read")
 
     @staticmethod
     def _answer(step: Step, result: Part, ordinal: int) -> None:
         item = next((item for item in step.items if item.call.call_id == result.call_id and not item.result), None)
         if item is None:
-            step.items.append(item := Item(Part("call", "{}", result.call_id, result.tool, tag=result.tag), "other"))
+            step.items.append(
+                item := ToolCall(Part("call", "{}", result.call_id, result.tool, tag=result.tag), "other")
+            )
         item.result, item.ordinal = result, ordinal
         uncut = len(result.text) < _UNCUT_CHARACTERS and result.text.count("\n") < _UNCUT_LINES
         uncut = uncut and not _CUT_NOTE.search(result.text[-600:])
@@ -169,6 +171,6 @@ class Timeline:
     def open_calls(self) -> dict[str, int]:
         return {item.call.call_id: item.call.tag for item in self.steps[-1].items} if self.steps else {}
 
-    def items(self) -> Iterator[tuple[Step, Item]]:
+    def items(self) -> Iterator[tuple[Step, ToolCall]]:
         """Newest first."""
         return ((step, item) for step in reversed(self.steps) for item in reversed(step.items))

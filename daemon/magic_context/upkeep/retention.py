@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import shutil
-from datetime import date
 
 from magic_context import paths
 from magic_context.daemon import Daemon, Service
@@ -18,7 +17,6 @@ from magic_context.upkeep import forget
 DAY = 86_400
 _EVERY = 600.0  # seconds
 _LEFTOVER_DAYS = 30
-_UNKNOWN = "deleted, or stored in another database"
 
 log = logging.getLogger(__name__)
 
@@ -29,20 +27,6 @@ def _database_bytes() -> int:
 
 def _by_age() -> list[SessionRow]:
     return list(SessionRow.select().order_by(SessionRow.updated))
-
-
-def fate(**session: object) -> str:
-    """When and why the session with these columns was pruned, as the end of a sentence. Empty if it was not."""
-    row = PrunedRow.filter(**session).order_by(PrunedRow.id.desc()).first()
-    return f"pruned on {date.fromtimestamp(row.time)}, under the setting {row.setting}" if row else ""
-
-
-def missing_start(row: SessionRow) -> str:
-    """For a session that its host has resumed from a summary of ours, whose originals we no longer have."""
-    return (
-        f"The originals behind this session's opening summary were {fate(host=row.host, key=row.key) or _UNKNOWN}. "
-        "`magic-context import` brings them back from the host's own file."
-    )
 
 
 def _delete_leftovers(sessions: set[str], before: float) -> None:

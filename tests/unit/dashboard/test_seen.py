@@ -2,7 +2,6 @@ import itertools
 
 import msgspec
 
-from magic_context.planner.placeholders import is_hidden
 from magic_context.transcript import edits
 from magic_context_adapters.pi.codec import decode
 from tests.dashboard import sample
@@ -50,4 +49,4 @@ async def test_a_spill_is_shortened_and_only_a_placeholder_is_dropped(host):
         for piece in (await host.call("ledger.seen", id=1, request=number))["pieces"]:
             fates.setdefault(piece["fate"], set()).add(piece["text"])
     assert any('"spilled"' in text for text in fates["shortened"])
-    assert all(not text or is_hidden(text) for text in fates["dropped"])
+    assert all(not text or text.startswith("[dropped §") for text in fates["dropped"])

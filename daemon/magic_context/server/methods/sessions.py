@@ -10,15 +10,15 @@ from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.rpc.table import method
 from magic_context.server.commands import COMMANDS, Invocation
-from magic_context.sessions import checkpoint, feedback, records, request, workdir
+from magic_context.sessions import checkpoint, feedback, records, request
 from magic_context.sessions.peek import peek
 from magic_context.sessions.records import Changes
 from magic_context.sessions.registry import Address, Sessions
 from magic_context.sessions.session import Session
 from magic_context.sessions.status import status_line
-from magic_context.sessions.tree import Node, anchor_of
+from magic_context.sessions.tree import Node
 from magic_context.transcript.message import Json, Model, Usage
-from magic_context.upkeep import forget, retention
+from magic_context.upkeep import forget
 
 RESYNC: Json = {"resync": True}
 
@@ -70,17 +70,7 @@ def _address(client: Client, params: Named) -> Address:
 
 
 async def _follow(session: Session, client: Client, params: Listed) -> list[Node] | None:
-    """None if the host counts on a list that we no longer have."""
-    listed = session.listed
-    if params.keep and (params.revision != listed.revision or not 0 < params.keep <= len(listed.raw)):
-        return None
-    session.client = client
-    made = await session.follow(_codec(client), params.keep, params.messages)
-    if client.peer and made and not made[0].parent and anchor_of(made[0].entry.message):
-        client.peer.notify("notice", {"text": await session.daemon.store.read(retention.missing_start, session.row)})
-    if client.switches.context_tool:
-        workdir.log_results(session.id, session.timeline, made)
-    return made
+    return await request.follow(session, client, _codec(client), params.keep, params.revision, params.messages)
 
 
 @method("session.prepare")

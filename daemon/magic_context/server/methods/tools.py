@@ -27,9 +27,9 @@ def _sight(session: Session) -> Sight:
     whole = (
         entry.ordinal
         for entry in entries
-        if not any(part.kind != "call" and part.tag in view.shown for part in entry.message.parts)
+        if not any(part.kind != "call" and part.tag in view.stand_ins for part in entry.message.parts)
     )
-    told = frozenset(key for lines in view.told.values() for key in lines)
+    told = frozenset(key for lines in view.briefing_with_updates.values() for key in lines)
     return Sight(session.id, session.timeline.head, frozenset(whole), told)
 
 

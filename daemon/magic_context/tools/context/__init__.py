@@ -1,4 +1,4 @@
-"""The agent's own summaries, rebuilds and molts. Each is a wish that the planner takes up at the next request."""
+"""The agent's own summaries, rebuilds and molts. Each is an intent that the planner takes up at the next request."""
 
 import json
 from importlib import resources
@@ -63,7 +63,7 @@ def _manual(call: Call, session: Session) -> str:
             events=workdir.event_log(session.id),
             spills=paths.work_dir(session.id) / workdir.SPILLS,
             model=session.view.model,
-            window=session.meter.window,
+            window=session.sizing.window,
             thresholds=f"{thresholds}\n  The last request had about {session.size} tokens.",
         )
     )

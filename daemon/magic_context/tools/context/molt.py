@@ -2,8 +2,8 @@
 
 from magic_context.errors import UserError
 from magic_context.planner.layout import step_size
-from magic_context.planner.molt import tail
-from magic_context.planner.state import Intent, Molt
+from magic_context.planner.rewrite.molt import tail
+from magic_context.planner.situation import Intent, Molt
 from magic_context.sessions import journal
 from magic_context.sessions.session import Session
 from magic_context.tools.base import Call
@@ -20,9 +20,9 @@ async def molt(call: Call, session: Session, given: Input) -> Json:
         raise UserError(f"keep_tool_calls names unknown calls: {', '.join(unknown[:10])}. Nothing was changed.")
     kept = [call_id for call_id in given.keep_tool_calls if steps[call_id].depth >= session.listed.base]
     ordinals = {steps[call_id].ordinal for call_id in kept}
-    await session.wish(Intent(molt=Molt(given.summary, given.keep_last, tuple(sorted(ordinals)))), call.id)
+    await session.intend(Intent(molt=Molt(given.summary, given.keep_last, tuple(sorted(ordinals)))), call.id)
     in_view = session.steps_in_view()
-    last = tail([step for step in in_view if step.ordinal > session.view.folded], given.keep_last)
+    last = tail([step for step in in_view if step.ordinal > session.view.history_through], given.keep_last)
     staying = ordinals | {step.ordinal for step in last}
     shed = sum(step_size(step, session.view) for step in in_view if step.ordinal not in staying and not step.pinned)
     shed = round((shed + sum(block.tokens for block in session.view.blocks)) * session.scale)

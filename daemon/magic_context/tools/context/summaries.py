@@ -5,8 +5,9 @@ from typing import Any
 import msgspec
 
 from magic_context.errors import UserError
-from magic_context.planner import placeholders
-from magic_context.planner.state import Intent
+from magic_context.planner import stand_ins
+from magic_context.planner.situation import Cause, Intent
+from magic_context.planner.stand_ins import Kind, StandIn
 from magic_context.sessions.briefings import Briefings
 from magic_context.sessions.session import Session
 from magic_context.tools.arguments import parse
@@ -23,16 +24,16 @@ class Summary(msgspec.Struct):
     summary: str = ""
 
 
-def _waiting(session: Session) -> dict[int, str]:
-    wished = {tag: text for _, intent in session.intents.values() for tag, text in intent.replace.items()}
-    return session.view.queued | wished
+def _waiting(session: Session) -> dict[int, StandIn]:
+    asked_for = {tag: each for _, intent in session.intents.values() for tag, each in intent.replace.items()}
+    return session.view.pending_stand_ins | asked_for
 
 
-def _summaries(session: Session, items: list[Any]) -> tuple[dict[int, str], list[Json]]:
+def _summaries(session: Session, items: list[Any]) -> tuple[dict[int, StandIn], list[Json]]:
     """The stand-ins for the items that are sound, and a verdict on each."""
     calls, in_view = calls_by_name(session.timeline), {step.ordinal for step in session.steps_in_view()}
-    taken = _waiting(session) | session.view.shown
-    accepted: dict[int, str] = {}
+    taken = _waiting(session) | session.view.stand_ins
+    accepted: dict[int, StandIn] = {}
     verdicts: list[Json] = []
     for item in items:
         try:
@@ -49,9 +50,9 @@ def _summaries(session: Session, items: list[Any]) -> tuple[dict[int, str], list
         elif found[0].ordinal not in in_view:
             verdict["reason"] = "already_hidden"
         elif earlier := (taken | accepted).get(result.tag):
-            verdict["reason"] = "already_hidden" if placeholders.is_hidden(earlier) else "already_summarized"
+            verdict["reason"] = "already_hidden" if earlier.kind == Kind.HIDDEN else "already_summarized"
         else:
-            accepted[result.tag] = placeholders.summarised(result.tag, result.call_id, given.summary)
+            accepted[result.tag] = stand_ins.summarised(result.tag, result.call_id, given.summary)
             verdict |= {"status": "pending", "original_chars": len(result.text), "summary_chars": len(given.summary)}
     return accepted, verdicts
 
@@ -65,14 +66,14 @@ async def summarize(call: Call, session: Session, given: Input) -> Json:
         raise UserError('summarize needs input.items: [{"tool_call_id": "…", "summary": "…"}].')
     accepted, verdicts = _summaries(session, given.items)
     if accepted:
-        await session.wish(Intent(replace=accepted), call.id)
+        await session.intend(Intent(replace=accepted), call.id)
     note = "Your view does not change until the next rebuild."
     return {"status": _outcome(len(accepted), len(verdicts)), "items": verdicts, "note": note}
 
 
 async def rebuild(call: Call, session: Session, given: Input) -> Json:
     steps = session.timeline.steps[-LOOP_STEPS:]
-    since_prompt = steps[max((n for n, step in enumerate(steps) if step.words), default=0) :]
+    since_prompt = steps[max((n for n, step in enumerate(steps) if step.user_parts), default=0) :]
     calls = (item for step in since_prompt for item in step.items if item.call.tool == "context")
     if sum(str(arguments(item.call).get("action")).lower() == "rebuild" for item in calls) >= LOOP_REBUILDS:
         raise UserError(
@@ -84,7 +85,7 @@ async def rebuild(call: Call, session: Session, given: Input) -> Json:
         return {"status": "error", "reason": "context_reconstruction_failed", "error": str(error), "marked_done": 0}
     accepted, verdicts = _summaries(session, given.items)
     applied = len(_waiting(session) | accepted)
-    await session.wish(Intent("context rebuild", accepted, full=True), call.id)
+    await session.intend(Intent(Cause.AGENT_REBUILD, accepted, full=True), call.id)
     usage = session.last.usage if session.last else None
     return {
         "status": "ok" if len(accepted) == len(verdicts) else "partial",
@@ -92,6 +93,6 @@ async def rebuild(call: Call, session: Session, given: Input) -> Json:
         "prompt_reconstructed": True,
         "marked_done": applied,
         **({"items": verdicts} if verdicts else {}),
-        "usage": {"prompt_tokens": usage.prompt if usage else session.size, "window": session.meter.window},
+        "usage": {"prompt_tokens": usage.prompt if usage else session.size, "window": session.sizing.window},
         "note": "usage is that of the request that asked for this. The size after the rebuild is not known yet.",
     }

@@ -1,32 +1,32 @@
-"""The one voice that asks the agent to make room. It speaks only when the agent could free a great deal."""
+"""Asks the agent to make room, and only when the agent could free a great deal."""
 
 import json
-from collections.abc import Sequence
 
-from magic_context.planner.limits import bands
-from magic_context.planner.state import Meter, Situation, View
-from magic_context.transcript.steps import Step
+from magic_context.planner import tuning
+from magic_context.planner.keep.limits import size_limits
+from magic_context.planner.state import State
 
-QUIET_STEPS = 30
 TOP, LARGE = 5, 3000  # results that are listed, and the characters above which one counts as large
-PAYBACK_STEPS = 30
 
 
-def reminder(steps: Sequence[Step], view: View, meter: Meter, situation: Situation, size: int) -> str:
-    band, terms = bands(situation), situation.terms
-    quiet = meter.reminded and 0 <= steps[-1].clock - meter.reminded < QUIET_STEPS
-    if quiet or size < band.act * 0.75 or not (view.tagged or situation.context_tool):
+def reminder(state: State) -> str:
+    steps, view, meter, situation, size = state.steps, state.view, state.meter, state.situation, state.size
+    limits, terms = size_limits(situation), situation.terms
+    quiet = meter.reminded and 0 <= steps[-1].reply_count - meter.reminded < tuning.QUIET_STEPS
+    if quiet or size < limits.act * tuning.REMIND_FROM or not (view.tagged or situation.context_tool):
         return ""
     results = [
         (item.result, item.call.tool)
         for step in steps[:-1]
         for item in step.items
-        if item.result and len(item.result.text) > 1000 and not {item.result.tag} & {*view.shown, *view.queued}
+        if item.result
+        and len(item.result.text) > 1000
+        and not {item.result.tag} & {*view.stand_ins, *view.pending_stand_ins}
     ]
     results.sort(key=lambda pair: -pair[0].tokens)
     gain = sum(result.tokens for result, _ in results[:TOP])
-    pays = gain * terms.read * PAYBACK_STEPS >= (size - gain) * (terms.write - terms.read)
-    pressed = size >= band.force
+    pays = gain * terms.read * tuning.PAYBACK_STEPS >= (size - gain) * (terms.write - terms.read)
+    pressed = size >= limits.force
     if not pressed and (gain < size // 3 or not pays):
         return ""
     lines = [f"Context is {100 * size * terms.scale / terms.window:.0f}% full."]
@@ -44,4 +44,4 @@ def reminder(steps: Sequence[Step], view: View, meter: Meter, situation: Situati
             "top_results": [{"id": r.call_id, "tool_name": tool, "chars": len(r.text)} for r, tool in results[:TOP]],
         }
         lines.append(json.dumps({"_meta": {"agent_meta": {"agent_state": {"current_tool_result_chars": sizes}}}}))
-    return "<system-reminder>\n" + "\n".join(lines) + "\n</system-reminder>"
+    return "\n".join(lines)

@@ -12,9 +12,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from magic_context.planner.state import View
+from magic_context.planner.stand_ins import Kind
+from magic_context.planner.view import View
 from magic_context.transcript.activity import ToolUse, arguments, file_text, strings
-from magic_context.transcript.steps import Item, Timeline
+from magic_context.transcript.steps import Timeline, ToolCall
 
 _OPENING = "[In place of this result: "
 _WHOLE, _PARTS = "the text of", "parts, a later one overruling an earlier, of"
@@ -59,7 +60,7 @@ class _Known:
             self.pieces = [piece.replace(old, new) if old in piece else _outside(piece, old) for piece in self.pieces]
             self.pieces += [] if found else [new]
 
-    def apply(self, item: Item, use: ToolUse) -> None:
+    def apply(self, item: ToolCall, use: ToolUse) -> None:
         given = arguments(item.call)
         if item.kind == "edit":
             self.edit(list(strings(given, use.old)), list(strings(given, use.new)))
@@ -91,18 +92,14 @@ def _loose(text: str) -> str:
     return re.sub(r"\W+", "", text)
 
 
-def is_merged(stand_in: str) -> bool:
-    return stand_in.startswith(_OPENING)
-
-
-def may_change(item: Item, path: str) -> bool:
+def may_change(item: ToolCall, path: str) -> bool:
     if item.kind not in ("write", "edit"):
         return item.may_rewrite(path)
     same = not item.path or f"/{path}".endswith(f"/{item.path}") or f"/{item.path}".endswith(f"/{path}")
     return same and not (item.result and item.result.error)
 
 
-def _misses_a_change(timeline: Timeline, chain: Sequence[Item]) -> bool:
+def _misses_a_change(timeline: Timeline, chain: Sequence[ToolCall]) -> bool:
     """Such as one that has left the view, or one that spelt the path another way."""
     tags = {item.call.tag for item in chain}
     steps = timeline.steps[timeline.index_after(chain[0].ordinal) - 1 : timeline.index_after(chain[-1].ordinal)]
@@ -110,7 +107,7 @@ def _misses_a_change(timeline: Timeline, chain: Sequence[Item]) -> bool:
     return any(item.call.tag not in tags and may_change(item, chain[-1].path) for item in between)
 
 
-def _written_lines(timeline: Timeline, last: Item) -> set[str]:
+def _written_lines(timeline: Timeline, last: ToolCall) -> set[str]:
     """What the agent's edits have put in a file, including those that have left the view."""
     end = timeline.index_after(last.ordinal)
     items = (item for step in timeline.steps[max(0, end - _LOOK_BACK) : end] for item in step.items)
@@ -132,13 +129,14 @@ def _stand_in(extent: str, path: str, pieces: Iterable[str]) -> str:
     return text and f"{_OPENING}{extent} {path!r} after this call, going by your edits]\n{text}"
 
 
-def _merge(timeline: Timeline, chain: Sequence[Item], view: View) -> Texts:
+def _merge(timeline: Timeline, chain: Sequence[ToolCall], view: View) -> Texts:
     if _misses_a_change(timeline, chain):
         return Texts()
     known, path = _Known(), chain[-1].path
     try:
         for item in chain:
-            if is_merged(earlier := view.shown.get(item.call.tag, "")):
+            if view.kind_of(item.call.tag) == Kind.MERGED:
+                earlier = view.stand_ins[item.call.tag].text
                 known = _Known(earlier.partition("\n")[2].split(_GAP), earlier.startswith(_OPENING + _WHOLE))
             else:
                 known.apply(item, timeline.tools[item.call.tool])
@@ -149,13 +147,13 @@ def _merge(timeline: Timeline, chain: Sequence[Item], view: View) -> Texts:
     return Texts(_stand_in(_WHOLE if known.whole else _PARTS, path, known.pieces), _stand_in(_PARTS, path, changed))
 
 
-def merged(timeline: Timeline, chain: Sequence[Item], view: View) -> Texts:
+def merged(timeline: Timeline, chain: Sequence[ToolCall], view: View) -> Texts:
     """`chain` holds the successful calls on one file that are in view, oldest first."""
-    if not any(item.kind == "edit" or item.call.tag in view.shown for item in chain):
+    if not any(item.kind == "edit" or item.call.tag in view.stand_ins for item in chain):
         return Texts()
-    if any(item.call.tag in view.queued and is_merged(view.shown.get(item.call.tag, "")) for item in chain):
+    if any(item.call.tag in view.pending_stand_ins and view.kind_of(item.call.tag) == Kind.MERGED for item in chain):
         return Texts()  # the agent has dropped that text
-    key = (tuple(item.call.tag for item in chain), view.shown.get(chain[0].call.tag))
+    key = (tuple(item.call.tag for item in chain), view.stand_ins.get(chain[0].call.tag))
     if chain[-1].memo is None or chain[-1].memo[0] != key:
         for item in chain:
             item.memo = None

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from magic_context.config.context import Strategy
-from magic_context.planner.state import Situation
+from magic_context.planner import tuning
+from magic_context.planner.situation import Situation
 
 
 class Limits(NamedTuple):
@@ -15,25 +15,16 @@ class Limits(NamedTuple):
     words: int  # the user's older prompts
 
 
-# Recent tokens; the working set in tokens, and at most as a share of the room; patience.
-_STRATEGIES: dict[Strategy, tuple[int, int, float, float]] = {
-    "thrifty": (2500, 12_000, 0.2, 1.0),
-    "balanced": (4000, 20_000, 0.4, 3.0),
-    "generous": (12_000, 40_000, 0.45, 8.0),
-}
-_MOST_WORDS = 32_000
-
-
-class Bands(NamedTuple):
+class SizeLimits(NamedTuple):
     """Sizes of the whole prompt at which pressure overrules price."""
 
-    act: int
-    force: int
-    ceiling: int
+    act: int  # the working set shrinks
+    force: int  # it may be emptied
+    ceiling: int  # texts are clipped
     window: int
 
 
-def bands(situation: Situation) -> Bands:
+def size_limits(situation: Situation) -> SizeLimits:
     terms, fixed = situation.terms, situation.fixed_tokens
     window, usable = terms.window / terms.scale, (terms.window - terms.reserve) / terms.scale
 
@@ -41,19 +32,24 @@ def bands(situation: Situation) -> Bands:
         # A very large system prompt still leaves the conversation some room.
         return int(max(share * usable, min(window, fixed + share * (window - fixed) / 2)))
 
-    return Bands(level(situation.threshold), level(max(0.85, situation.threshold + 0.02)), level(0.95), int(window))
+    return SizeLimits(
+        level(situation.threshold),
+        level(max(tuning.FORCE_SHARE, situation.threshold + 0.02)),
+        level(tuning.CEILING_SHARE),
+        int(window),
+    )
 
 
 def limits(situation: Situation, squeeze: float = 1.0) -> Limits:
-    """The strategy's limits, fitted under the first band, and scaled down by `squeeze` under pressure."""
-    recent, wanted, share, patience = _STRATEGIES[situation.strategy]
-    act = bands(situation).act
+    """The strategy's limits, fitted under the first size limit, and scaled down by `squeeze` under pressure."""
+    recent, wanted, share, patience = tuning.STRATEGIES[situation.strategy]
+    act = size_limits(situation).act
     room = max(0, act - situation.fixed_tokens)
     # The user's words go last, so they shrink less.
-    words = min(_MOST_WORDS, room * 0.3) * (0.1 + 0.9 * squeeze**0.25)
-    history = min(act * situation.history_share, room * 0.5) * max(squeeze, 0.1)
-    recent, working = int(min(recent, room * 0.15)), int(min(wanted, room * share))
-    spare = min(wanted, room * 0.6 - working)
+    words = min(tuning.MOST_QUOTES, room * tuning.QUOTES_SHARE) * (0.1 + 0.9 * squeeze**0.25)
+    history = min(act * situation.history_share, room * tuning.HISTORY_SHARE) * max(squeeze, 0.1)
+    recent, working = int(min(recent, room * tuning.RECENT_SHARE)), int(min(wanted, room * share))
+    spare = min(wanted, room * tuning.RESULTS_SHARE - working)
     return Limits(
         int(recent * squeeze), int(working * squeeze), int(spare * squeeze**2), patience, int(history), int(words)
     )

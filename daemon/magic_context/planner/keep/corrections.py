@@ -3,24 +3,26 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from magic_context.planner.files import is_merged, may_change
+from magic_context.planner.keep.file_text import may_change
 from magic_context.planner.layout import is_open, position
-from magic_context.planner.state import View
-from magic_context.transcript.steps import Item, Step
+from magic_context.planner.positions import Position
+from magic_context.planner.stand_ins import Kind
+from magic_context.planner.view import View
+from magic_context.transcript.steps import Step, ToolCall
 
 
 class Correction(NamedTuple):
     step: Step
-    item: Item
-    of: int  # the position of the first text in view that it makes out of date
+    item: ToolCall
+    of: Position  # the position of the first text in view that it makes out of date
 
 
 def corrections(steps: Sequence[Step], view: View) -> Iterator[Correction]:
-    first: dict[str, int] = {}  # by path; of a file that a command printed, only the name is known
+    first: dict[str, Position] = {}  # by path; of a file that a command printed, only the name is known
     for step in steps:
         for item in step.items:
             tag, at = item.call.tag, []
-            if item.is_file and (item.kind != "read" or is_merged(view.shown.get(tag, ""))):
+            if item.is_file and (item.kind != "read" or view.kind_of(tag) == Kind.MERGED):
                 at = [first[key] for key in (item.path, *item.names) if key in first]
             elif item.rewrites:
                 at = [first[path] for path in first if item.may_rewrite(path)]

@@ -1,6 +1,6 @@
 """An estimate of what a request costs, with us and under a host's own compaction. In input-equivalent tokens."""
 
-from magic_context.planner.state import Terms
+from magic_context.planner.situation import Terms
 
 # As Pi does it: near the end of the window, a model summarises all but the newest tokens.
 MARGIN, KEPT, SUMMARY = 16_384, 20_000, 2000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from magic_context.planner.state import Briefing, Notice, View
+from magic_context.planner.view import Briefing, Notice, View
 from magic_context.transcript.text import escape
 
 GUIDANCE = "user-guidance"  # changes only at a full rebuild
@@ -45,8 +45,8 @@ def replaced(told: Briefing, current: Briefing) -> Briefing:
 
 def with_notices(view: View, staying: Sequence[Notice]) -> View:
     """The view with only its first notices. What the others told has to be told again."""
-    told = view.told
+    told = view.briefing_with_updates
     for notice in reversed(view.notices[len(staying) :]):
         sections = ((name, told.get(name, {}) | lines) for name, lines in notice.replaced.items())
         told = told | {name: {key: line for key, line in lines.items() if line} for name, lines in sections}
-    return replace(view, notices=tuple(staying), told=told)
+    return replace(view, notices=tuple(staying), briefing_with_updates=told)

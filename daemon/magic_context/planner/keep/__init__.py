@@ -1,0 +1,1 @@
+"""What must stay in view. Everything else is reclaimable."""

@@ -1,0 +1,1 @@
+"""When a rebuild or a summary pays."""

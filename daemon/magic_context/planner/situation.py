@@ -1,0 +1,125 @@
+"""The planner's inputs and outputs."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from magic_context.config.context import ReasoningPolicy, Strategy
+from magic_context.history.compartment import Compartment
+from magic_context.planner.positions import Position
+from magic_context.planner.stand_ins import StandIn
+from magic_context.planner.view import Briefing, View
+
+
+class Cause(StrEnum):
+    """Why a view was rebuilt. The strings are stored in the ledger and sent to hosts."""
+
+    FIRST_CONTACT = "first contact"
+    MODEL_SWITCH = "model switch"
+    FIXED_PROMPT_CHANGED = "prompt or tools changed"
+    REASONING_REFUSED = "reasoning refused"
+    HISTORY_CHANGED = "history changed"
+    CACHE_EXPIRED = "cache expired"
+    RENT = "rent reached the price"
+    PRESSURE = "pressure"
+    OVERFLOW = "overflow"
+    MOLT = "molt"
+    DROP = "ctx_reduce"
+    AGENT_REBUILD = "context rebuild"
+    FLUSH = "flush"
+    RECOMP = "recomp"
+    MANUAL_COMPACTION = "manual compaction"
+
+
+class Meter(Struct, frozen=True, omit_defaults=True):
+    """The planner's running totals. Losing them delays a rebuild, and changes no byte."""
+
+    head: int = 0  # the ordinal with which the last request ended
+    time: float = 0.0
+    rent: dict[Position, float] = {}  # what the reclaimable tokens of each piece have cost so far
+    cached: dict[Position, float] = {}  # when the cache entry that ends there was last used
+    anchors: list[Position] = []  # the entries that we keep alive
+    waiting: float = 0.0  # rent paid on steps that could leave if they had a summary
+    reminded: int = 0  # the reply count at the last reminder
+
+    def on_another_branch(self, head: int) -> "Meter":
+        return Meter(head, self.time, waiting=self.waiting)
+
+
+class Molt(Struct, frozen=True):
+    handoff: str
+    keep_last: int
+    keep: tuple[int, ...] = ()  # steps
+
+
+class Intent(Struct, frozen=True, omit_defaults=True):
+    """A change that the agent or the user has asked for."""
+
+    cause: Cause | None = None  # None if it waits for a rebuild that is made anyway
+    replace: dict[int, StandIn] = {}
+    full: bool = False  # rebuild from the start, with the briefing composed anew
+    flush: bool = False  # and fold what has no summary yet
+    molt: Molt | None = None
+
+
+class Terms(Struct, frozen=True):
+    """What a model allows and charges. Prices are multiples of plain input."""
+
+    name: str
+    window: int
+    reserve: int  # for the reply
+    read: float
+    write: float
+    output: float
+    ttl: float  # idle seconds after which the cache is lost; 0 if it is not known to be
+    marked: bool  # the cache has entries only at breakpoints
+    reasoning: ReasoningPolicy
+    scale: float = 1.0
+    dollars: float = 0.0  # per input token
+
+
+class Situation(Struct, frozen=True):
+    """Everything but the branch that a request is planned from."""
+
+    terms: Terms
+    now: float = 0.0
+    fixed: str = ""
+    fixed_tokens: int = 0
+    tagged: bool = True
+    automatic: bool = True
+    context_tool: bool = False
+    strategy: Strategy = "balanced"
+    threshold: float = 0.65
+    history_share: float = 0.15
+    marks: int = 0  # extra breakpoints that the shim can place
+    briefing: Briefing = {}
+    compartments: Sequence[Compartment] = ()
+    historian: bool = True  # summaries are coming, so a span waits for its own
+    intents: Sequence[Intent] = ()
+    is_new: bool = True  # no earlier request has ended with the branch's last message
+    new_stand_ins: dict[int, StandIn] = {}  # for results that have never been sent
+    asides: Sequence[str] = ()  # lines to add to the end of a new last message, already escaped
+    first_unmanaged: int = 0  # the first ordinal that may have been sent without us
+    refused: Literal["", "overflow", "reasoning"] = ""  # why the provider refused the last request
+
+
+class Mark(Struct, frozen=True, omit_defaults=True):
+    """A cache breakpoint: after this inserted text, or after the result of this call."""
+
+    text: str = ""
+    call: str = ""
+
+
+class Decision(Struct, frozen=True):
+    view: View
+    meter: Meter
+    size: int  # the whole prompt
+    rewritten: int  # the part of it that the cache does not have
+    marks: tuple[Mark, ...] = ()
+    cause: Cause | None = None
+    price: float = 0.0
+    summarise: tuple[int, int] | None = None  # a span that is worth the historian's price now
+    refuse: str = ""
+    cold: bool = False  # the cache would have been lost without us too

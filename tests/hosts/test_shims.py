@@ -1,33 +1,15 @@
 """The TypeScript that stands between a host and the daemon: its pure parts under Node, and the rest in Pi and OMP."""
 
 import json
-import subprocess
-from importlib import resources
 
 import pytest
 
 from tests.conformance.support import Output, on_hosts, rebuilds
 from tests.rig import anthropic
 from tests.rig.hosts.pi import Omp
-from tests.rig.programs import RUNTIME, require
+from tests.rig.node import run
+from tests.rig.programs import require
 from tests.rig.script import call
-
-CACHED = {"cache_control": {"type": "ephemeral"}}
-
-
-def run(file, function, *arguments):
-    require((RUNTIME / "node").exists(), "node")
-    module = json.dumps(str(resources.files("magic_context_adapters") / file))
-    script = f"console.log(JSON.stringify((await import({module})).{function}(...{json.dumps(arguments)})))"
-    return json.loads(subprocess.check_output([RUNTIME / "node", "--input-type=module", "--eval", script]))
-
-
-@pytest.mark.slow
-def test_a_reused_call_id_takes_no_cache_mark_from_another_result():
-    results = [{"type": "tool_result", "tool_use_id": name} for name in ("same", "same", "other", "last")]
-    payload = {"system": [{"text": "Code."} | CACHED], "messages": [{"role": "user", "content": [r]} for r in results]}
-    placed = run("shim/marks.ts", "placeMarks", payload, [{"call": "same"}, {"call": "other"}])
-    assert ["cache_control" in message["content"][0] for message in placed["messages"]] == [False, False, True, True]
 
 
 @pytest.mark.slow

@@ -9,12 +9,11 @@ import msgspec
 
 from magic_context.transcript.edits import Patch, apply
 from magic_context.transcript.message import Json
-from magic_context_adapters.ck_mc.anthropic.codec import REASONING, blocks, text_block
+from magic_context_adapters.ck_mc.anthropic.codec import blocks, text_block
 from magic_context_adapters.ck_mc.anthropic.grouping import regroup, rejoin
+from magic_context_adapters.ck_mc.anthropic.marks import MARK, MAX_MARKS, place_marks
 from magic_context_adapters.ck_mc.names import TOOL_PREFIX
 
-MARK = "cache_control"
-MAX_MARKS = 4
 _BILLING = "x-anthropic-billing-header:"  # a system block that changes by itself, and is not part of the prompt
 _SUBSCRIPTION = re.compile(r"sk-ant-oat|\boauth-\d")  # its token, and the beta flag that goes with it
 _HOST_HEADERS = ("x-claude-", "x-stainless-", "x-app", "anthropic-beta", "user-agent")
@@ -124,24 +123,16 @@ class Request:
         """How many cache marks we can add. Of the host's marks before the messages, only the last one is needed."""
         if not self._host_marks:  # the host has caching off, or leaves it to the provider
             return 0
-        taken = len(self._host_marks) + bool(self._head_marks()) + bool(self._body.get(MARK))
+        head = any(item.get(MARK) for item in (*self._tools, *self._system))
+        taken = len(self._host_marks) + head + bool(self._body.get(MARK))
         return max(0, MAX_MARKS - taken)
 
     def render(self, patches: Sequence[Patch], marks: Sequence[Json]) -> bytes:
         messages = rejoin(apply(self.messages, [*patches, *self._host_marks]))
         if patches:
             messages = _seat_system_messages(messages)
-        if self._host_marks:
-            messages = _place_marks(messages, marks, self.spare_marks, self._host_marks[-1].value)
-        head = self._head_marks()
-        placed = sum(MARK in block for message in messages for block in message["content"])
-        excess = max(0, len(head) + placed + bool(self._body.get(MARK)) - MAX_MARKS)
-        [body] = apply([self._body], [Patch("remove", (0, *path)) for path in head[:excess]])
-        return dumps(body | {"messages": messages})
-
-    def _head_marks(self) -> list[tuple[str, int, str]]:
-        sections = {"tools": self._tools, "system": self._system}
-        return [(name, i, MARK) for name, items in sections.items() for i, item in enumerate(items) if item.get(MARK)]
+        body = self._body | {"messages": messages}
+        return dumps(place_marks(body, marks) if self._host_marks else body)
 
 
 def _is_ours(tool: object) -> bool:
@@ -184,31 +175,6 @@ def _seat_system_messages(messages: Sequence[Json]) -> list[Json]:
     if waiting:
         seat()
     return seated
-
-
-def _place_marks(messages: list[Json], wanted: Sequence[Json], room: int, default: Json) -> list[Json]:
-    """Keep the host's marks, and add as many of the wanted ones as there is room for."""
-    places = [
-        ((index, position), block)
-        for index, message in enumerate(messages)
-        for position, block in enumerate(message["content"])
-        if block["type"] not in REASONING
-    ]
-    existing = {place: block[MARK] for place, block in places if MARK in block}
-    chosen = []
-    if not existing:  # the host's mark left with its message
-        chosen, room = [place for place, _ in places[-1:]], room + 1
-    for mark in wanted:
-        key, value = ("tool_use_id", mark["call"]) if "call" in mark else ("text", mark["text"])
-        found = next((place for place, block in places if block.get(key) == value), None)
-        if found and found not in existing and found not in chosen:
-            chosen.append(found)
-    patches = []
-    for place in chosen[:room]:
-        # Long-lived marks must come first, so each takes the lifetime of the next one.
-        lifetime = next((value for later, value in existing.items() if later > place), default)
-        patches.append(Patch("set", (place[0], "content", place[1], MARK), lifetime))
-    return apply(messages, patches)
 
 
 def asked_window(headers: Sequence[tuple[str, str]]) -> int:

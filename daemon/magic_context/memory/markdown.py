@@ -8,6 +8,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from markdown_it import MarkdownIt
+
 from magic_context.errors import UserError
 from magic_context.memory import fields, memories, visibility
 from magic_context.memory.versions import Stamp
@@ -22,12 +24,14 @@ _PREAMBLE = """# Project memory
 <!-- One memory per bullet. Edit, move or add bullets, then run `magic-context memory import` on this file.
 Keep the mark at the end of a bullet that you edit: it says which memory the bullet was. -->
 """
-_BULLET = re.compile(r"( {0,3})(?:[-*+•–]|\d{1,9}[.)])(?:[ \t\u00a0]+(.*))?")
 _MARK = re.compile(rf"\s*<!--\s*([0-9a-f]{{{_MARK_LENGTH}}})([0-5]?)\s*-->")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t\u00a0]*(.*?)[\s#]*")
-_RULE = re.compile(r" {0,3}([-=*_])(?: *\1){2,}\s*")
-# What is not list material when it starts a line: front matter, comments and fenced code.
-_ASIDE = re.compile(r"\A---\n.*?\n---$|^<!--.*?-->|^(```|~~~).*?^\1", re.DOTALL | re.MULTILINE)
+_PARSER = MarkdownIt().disable(["inline", "reference", "blockquote"])
+
+# What people type for a bullet or a heading, which is more than Markdown allows.
+_BULLET = re.compile(r"^( {0,3})(?!([-*])(?: *\2){2,}\s*$)(?:[-*+•–]|\d{1,9}[.)])(?:[ \t\u00a0]+|$)", re.MULTILINE)
+_HASHES = re.compile(r"^(#{1,6})(?!#)\u00a0*", re.MULTILINE)
+_LABEL = re.compile(r"^(?:(\w.*)\n[-=]{3,}|(\*\*.*|\w.*:))[ \t]*$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---$", re.DOTALL | re.MULTILINE)
 
 
 @dataclass
@@ -65,42 +69,65 @@ def _category(heading: str) -> str | None:
         return None
 
 
+def _as_heading(label: re.Match[str]) -> str:
+    name = label[1] or label[2]
+    return f"## {name}" + "\n" * label[0].count("\n") if _category(name) else label[0]
+
+
+def _standard(text: str) -> str:
+    """The text in standard Markdown, with each line in its place."""
+    text = _FRONT_MATTER.sub(lambda matter: "\n" * matter[0].count("\n"), text)
+    text = re.sub(r"(?m)^<(?!!--)", r"\\<", text)  # an HTML tag would swallow the bullets below it
+    return _LABEL.sub(_as_heading, _HASHES.sub(r"\1 ", _BULLET.sub(r"\1- ", text)))
+
+
+def _entry(number: int, category: str, lines: list[str]) -> tuple[Entry, int]:
+    """A bullet as it was typed, and how many of the lines it takes. Unindented text after its mark is not its own."""
+    margin = len(lines[0]) - len(lines[0].lstrip(" ")) + 2
+    text, taken = _BULLET.sub("", lines[0], count=1), 1
+    for line in lines[1:]:
+        indented = not line.strip() or line.expandtabs(2).startswith(" " * margin)
+        if not indented and _MARK.search(text):
+            break
+        text += "\n" + (re.sub(rf"^(?:\t| {{0,{margin}}})", "", line) if indented else line.strip())
+        taken += 1
+    entry = Entry(number, category, _MARK.sub("", text).strip())
+    if marks := _MARK.findall(text):
+        entry.mark, section = marks[-1]
+        entry.moved = section != str(_SECTIONS.index(category))
+    return entry, taken
+
+
 def read(text: str) -> tuple[list[Entry], list[str]]:
     """The bullets, and remarks on what was passed over or guessed."""
-    lines = _ASIDE.sub(lambda aside: "\n" * aside[0].count("\n"), text).split("\n")
+    text = re.sub(r"\r\n?", "\n", text)
+    lines, tokens = text.split("\n"), _PARSER.parse(_standard(text))
     entries: list[Entry] = []
     remarks: list[str] = []
     category: str | None = None
-    entry, depth, margin, guessed = None, 0, 0, False
-    for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
-        bullet, heading = _BULLET.fullmatch(line), _HEADING.fullmatch(line)
-        indent = len(line.expandtabs(2)) - len(line.lstrip(" \t"))
-        underlined = bool(line.strip()) and not bullet and bool(re.fullmatch(r"(-{3,}|={3,})\s*", following))
-        if entry and (indent >= margin + 2 or not line.strip()):
-            entry.text += "\n" + re.sub(rf"^(?:\t| {{0,{margin + 2}}})", "", line)
-        elif _RULE.fullmatch(line):
-            entry = None
-        elif heading or underlined or (not bullet and re.match(r"\*\*|.*:\s*$", line) and _category(line)):
-            entry, level = None, len(heading[1]) if heading else 2
-            named = _category(heading[2] if heading else line)
-            if named is not None or level <= depth or category is None:  # a subheading stays in its category
-                category, depth, guessed = named, level, False
-        elif bullet:
+    depth, guessed = 0, False
+
+    def pass_over(start: int, end: int) -> None:
+        advice = 'passed over, because it is not a bullet. Start it with "- " to import it'
+        remarks.extend(f"line {at + 1}: {advice}" for at in range(start, end) if lines[at].strip())
+
+    for at, token in enumerate(tokens):
+        start, end = token.map or (0, 0)
+        if token.type == "list_item_open" and token.level == 1:
             if category is None and not guessed:
                 guessed = True
-                remarks.append(f"line {number}: the heading above names no category, so {DEFAULT_CATEGORY} is used")
-            entry, margin = Entry(number, DEFAULT_CATEGORY if category is None else category, bullet[2] or ""), indent
+                remarks.append(f"line {start + 1}: the heading above names no category, so {DEFAULT_CATEGORY} is used")
+            entry, taken = _entry(start + 1, DEFAULT_CATEGORY if category is None else category, lines[start:end])
             entries.append(entry)
-        elif entry and not entry.text.endswith("\n") and not _MARK.search(entry.text):
-            entry.text += "\n" + line.strip()
-        elif line.strip():
-            entry = None
-            remarks.append(f'line {number}: passed over, because it is not a bullet. Start it with "- " to import it')
-    for entry in entries:
-        if marks := _MARK.findall(entry.text):
-            entry.mark, section = marks[-1]
-            entry.moved = section != str(_SECTIONS.index(entry.category))
-        entry.text = _MARK.sub("", entry.text).strip()
+            pass_over(start + taken, end)
+        elif token.type == "heading_open" and token.level == 0:
+            *above, title = tokens[at + 1].content.split("\n")  # an underline makes a heading of a whole paragraph
+            pass_over(start, start + len(above))
+            named, level = _category(title), int(token.tag[1]) if token.markup[0] == "#" else 2
+            if named is not None or level <= depth or category is None:  # a subheading stays in its category
+                category, depth, guessed = named, level, False
+        elif token.type in ("paragraph_open", "code_block") and token.level == 0:
+            pass_over(start, end)
     return [entry for entry in entries if entry.text], remarks
 
 

@@ -8,11 +8,11 @@ from msgspec import Meta, Struct
 
 from magic_context.base import secrets
 from magic_context.errors import UserError
-from magic_context.memory import facts, fields, memories, notes, provenance, versions, visibility
+from magic_context.memory import facts, fields, memories, notes, provenance, versions, visibility, workspaces
 from magic_context.memory.versions import KINDS, Stamp
 from magic_context.projects import Project
 from magic_context.store.tables.memory import MemoryRow, VersionRow
-from magic_context.store.tables.sessions import SessionRow
+from magic_context.store.tables.sessions import ProjectRow, SessionRow
 from magic_context.transcript.message import Json
 
 FORMAT = 1
@@ -91,7 +91,7 @@ def _without(values: Json, names: tuple[str, ...]) -> Json:
     return {name: value for name, value in values.items() if name not in names}
 
 
-def dump(project: Project, all_globals: bool) -> Json:
+def _dump_project(project: Project, all_globals: bool) -> Json:
     sessions = {
         row.id: {"host": row.host, "key": row.key}
         for row in SessionRow.select().where(SessionRow.project == project.id)
@@ -113,6 +113,14 @@ def dump(project: Project, all_globals: bool) -> Json:
             for row in table.select().where(mine).order_by(table.id)
         ]
     return dumped
+
+
+def dump(project: Project | None) -> Json:
+    """One project with the global memories and its workspace, or with None every project."""
+    projects = [project] if project else [Project(row.id, row.root) for row in ProjectRow.select()]
+    joined = [w for w in workspaces.describe() if not project or project.id in (p["id"] for p in w["projects"])]
+    dumped = [_dump_project(one, all_globals=project is not None) for one in projects]
+    return {"magic_context_memory": FORMAT, "projects": dumped, "workspaces": joined}
 
 
 def _state(kind: str, given: Json, project: Project, created: float, trusted: bool) -> Json:

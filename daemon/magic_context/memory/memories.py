@@ -82,8 +82,24 @@ def restore(row: MemoryRow, stamp: Stamp, expected: int | None = None) -> Memory
     return versions.revise(row, stamp, status="active", replaced_by=None)
 
 
+def revert(row: MemoryRow, stamp: Stamp, expected: int | None = None, *, to: int) -> MemoryRow:
+    """Bring back version `to`, as a new version."""
+    row = versions.revert(row, to, stamp, expected)
+    return restore(row, stamp) if row.status == "active" else row
+
+
 def replace(old: MemoryRow, new: MemoryRow, stamp: Stamp) -> None:
     versions.revise(old, stamp, status="replaced", replaced_by=new.id)
+
+
+def as_read(project: str, ids: Sequence[int], expected: Sequence[int] | None) -> list[MemoryRow]:
+    """The project's memories with these ids. Refuses if one has changed since its version in `expected`."""
+    if expected is not None and len(expected) != len(ids):
+        raise UserError("Give one version for each id, or none.")
+    rows = [visibility.own(project, number) for number in ids]
+    for row, version in zip(rows, expected or (), strict=False):
+        versions.expect(row, version)
+    return rows
 
 
 def merge(rows: Sequence[MemoryRow], content: str, stamp: Stamp, *, category: str = "", **values: Any) -> MemoryRow:

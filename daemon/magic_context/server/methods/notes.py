@@ -1,26 +1,13 @@
 """Notes and primers, for the dashboard."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from magic_context.daemon import Client, Daemon
-from magic_context.errors import UserError
-from magic_context.memory import changes, notes, primers, versions, visibility
+from magic_context.memory import browse, changes, notes, primers, versions
 from magic_context.projects import Where, resolve
 from magic_context.rpc.table import method
-from magic_context.server.methods.memory import Change, Count
-from magic_context.store.tables.memory import NoteRow, PrimerRow
+from magic_context.server.methods.memory import Change
 from magic_context.transcript.message import Json
-
-
-class Page(Where):
-    all_projects: bool = False
-    limit: Count = 50
-    offset: Count = 0
-
-
-class NotePage(Page):
-    status: Literal["open", "active", "pending", "ready", "dismissed"] | None = None  # open: any but dismissed
-    smart: bool | None = None
 
 
 class NewNote(Where):
@@ -31,10 +18,6 @@ class NewNote(Where):
 class NoteEdit(Change):
     content: str | None = None
     condition: str | None = None
-
-
-class PrimerPage(Page):
-    status: Literal["active", "archived"] | None = None
 
 
 class NewPrimer(Where):
@@ -48,14 +31,6 @@ class PrimerEdit(Change):
     status: Literal["active", "archived"] | None = None
 
 
-async def _page(daemon: Daemon, client: Client, params: Page, name: str, query: Any) -> Json:
-    table = query.model
-    if not params.all_projects:
-        query = query.where(table.project == (await resolve(daemon, client, params)).id)
-    page = query.order_by(table.id.desc()).limit(params.limit).offset(params.offset)
-    return await daemon.store.read(lambda: {"total": query.count(), name: [versions.columns(row) for row in page]})
-
-
 def _allow(daemon: Daemon, condition: str | None) -> None:
     if condition:
         settings = daemon.config.get()
@@ -63,16 +38,10 @@ def _allow(daemon: Daemon, condition: str | None) -> None:
 
 
 @method("note.list")
-async def list_notes(daemon: Daemon, client: Client, params: NotePage) -> Json:
+async def list_notes(daemon: Daemon, client: Client, params: browse.NotePage) -> Json:
     """A page of `notes`, newest first, and their `total`."""
-    query = NoteRow.select()
-    if params.status:
-        query = query.where(
-            NoteRow.status != "dismissed" if params.status == "open" else NoteRow.status == params.status
-        )
-    if params.smart is not None:
-        query = query.where(NoteRow.condition.is_null(not params.smart))
-    return await _page(daemon, client, params, "notes", query)
+    project = None if params.all_projects else await resolve(daemon, client, params)
+    return await daemon.store.read(browse.notes, project, params)
 
 
 @method("note.add")
@@ -89,12 +58,14 @@ async def edit_note(daemon: Daemon, client: Client, params: NoteEdit) -> Json:
     """Change a note. A new `condition` makes it wait again."""
     project, stamp = await resolve(daemon, client, params), changes.stamp(daemon, client, params.reason)
 
-    def edit() -> NoteRow:
+    def edit() -> Json:
         row = notes.own(project.id, params.id)
         _allow(daemon, params.condition if params.condition != row.condition else None)
-        return notes.edit(row, stamp, params.version, content=params.content, condition=params.condition)
+        return versions.columns(
+            notes.edit(row, stamp, params.version, content=params.content, condition=params.condition)
+        )
 
-    return versions.columns(await changes.commit(daemon, edit))
+    return await changes.commit(daemon, edit)
 
 
 @method("note.dismiss")
@@ -106,10 +77,10 @@ async def dismiss_note(daemon: Daemon, client: Client, params: Change) -> Json:
 
 
 @method("primer.list")
-async def list_primers(daemon: Daemon, client: Client, params: PrimerPage) -> Json:
+async def list_primers(daemon: Daemon, client: Client, params: browse.PrimerPage) -> Json:
     """A page of `primers`, newest first, and their `total`."""
-    query = PrimerRow.select().where(PrimerRow.status == params.status) if params.status else PrimerRow.select()
-    return await _page(daemon, client, params, "primers", query)
+    project = None if params.all_projects else await resolve(daemon, client, params)
+    return await daemon.store.read(browse.primers, project, params)
 
 
 @method("primer.add")
@@ -125,11 +96,7 @@ async def edit_primer(daemon: Daemon, client: Client, params: PrimerEdit) -> Jso
     """Change a primer's text, or archive or restore it through `status`."""
     project, stamp = await resolve(daemon, client, params), changes.stamp(daemon, client, params.reason)
     given: Json = {"question": params.question, "answer": params.answer, "status": params.status}
-
-    def edit() -> PrimerRow:
-        row = PrimerRow.get_or_none(PrimerRow.id == params.id) if 0 < params.id <= visibility.MAX_ID else None
-        if row is None or row.project != project.id:
-            raise UserError(f"Primer #{params.id} was not found.")
-        return primers.edit(row, stamp, params.version, **given)
-
-    return versions.columns(await changes.commit(daemon, edit))
+    row = await changes.commit(
+        daemon, lambda: primers.edit(primers.own(project.id, params.id), stamp, params.version, **given)
+    )
+    return versions.columns(row)

@@ -46,7 +46,7 @@ async def refused(session: Session, error: str, automatic: bool) -> Json:
     overflow, policy = refusals.overflow(error), refusals.reasoning_policy(error)
     if (last := session.last) is None:
         return {"retry": False}
-    await session.daemon.store.write(ledger.void, last.id)
+    await session.daemon.store.write(ledger.fail, last.id, None, "refused")
     if overflow:
         if overflow.size:
             session.sizing = session.sizing.calibrated(overflow.size)

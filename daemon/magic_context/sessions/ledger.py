@@ -89,16 +89,18 @@ def settle(request: int, usage: Usage, terms: Terms) -> None:
     )
 
 
-def void(request: int) -> None:
-    """A refused request is not billed."""
-    RequestRow.update(cost=0, baseline=0).where(RequestRow.id == request).execute()
+def fail(request: int, status: int | None, kind: str) -> None:
+    """Record that a request failed, so that it is not billed. `kind` names the error, and quotes none of its text."""
+    unbilled = RequestRow.update(error=kind, status=status or None, cost=0, baseline=0, price=0, reread=0)
+    unbilled.where(RequestRow.id == request).execute()
 
 
 def totals(session: int | None = None) -> Totals:
     """For one session, or for everything that is stored."""
     mine = SQL("session_id = ?", [session]) if session else SQL("1")
-    columns = [TallyRow.requests, TallyRow.dollars, TallyRow.input, TallyRow.cache_read, TallyRow.cache_write]
-    columns += [TallyRow.output, TallyRow.cost, TallyRow.baseline, TallyRow.price, TallyRow.dollars_saved]
+    columns = [TallyRow.requests, TallyRow.dollars * TallyRow.requests, TallyRow.input, TallyRow.cache_read]
+    columns += [TallyRow.cache_write, TallyRow.output, TallyRow.cost, TallyRow.baseline, TallyRow.price]
+    columns += [(TallyRow.baseline - TallyRow.cost) * TallyRow.dollars]
     query = TallyRow.select(*map(fn.TOTAL, columns)).where(mine)
     count, dollars, *usage, cost, without, price, dollars_saved = query.scalar(as_tuple=True)
     rebuilt = RequestRow.select(RequestRow.cause, fn.COUNT(SQL("*"))).where(mine & SQL("cause IS NOT NULL"))

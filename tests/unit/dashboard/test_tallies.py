@@ -7,7 +7,7 @@ from tests.dashboard import sample
 
 async def test_the_sums_follow_reports_refusals_and_forgetting(daemon, host):
     number = await sample.session(host, 12)
-    await daemon.store.write(ledger.void, 2)
+    await daemon.store.write(ledger.fail, 2, 500, "server error")
     requests = await host.call("ledger.requests", id=number)
     before, during = await host.call("ledger.periods", edges=[0, 900, 2**32])
     assert (before["requests"], during["requests"], requests[1]["cost"]) == (0, len(requests), 0)

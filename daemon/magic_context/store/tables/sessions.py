@@ -132,6 +132,11 @@ class RequestRow(Table):
     cache_read = IntegerField(null=True)
     cache_write = IntegerField(null=True)
     output = IntegerField(null=True)
+    output_cost = FloatField(default=0)  # of the reply; not part of `cost`
+    reread = FloatField(default=0)  # the part of `cost` that went on fetching again what we hid
+    removed = IntegerField(default=0)  # the tokens that a rebuild took out of the prompt
+    error = TextField(null=True)  # the kind of error, if the request failed
+    status = IntegerField(null=True)  # its HTTP status, if the host said
 
     class Meta:
         table_name = "request"

@@ -20,6 +20,8 @@ class SideCallRow(Table):
     reserved = IntegerField(default=0)  # what else it may cost; counts against the cap until that is known
     estimated = BooleanField(default=False)  # nobody reported its usage
     run = IntegerField(null=True, index=True)  # the dreamer's run
+    cost = FloatField(default=0)  # in input-equivalent tokens of its session's model; 0 outside a session
+    dollars = FloatField(default=0)  # the price of one such token, or 0 when unknown
 
     class Meta:
         table_name = "side_call"

@@ -11,7 +11,7 @@ from magic_context.planner.layout import position, total
 from magic_context.planner.positions import BRIEFING, START, Position, after_message
 from magic_context.planner.price import cache, economy, summaries
 from magic_context.planner.price.economy import RebuildOption
-from magic_context.planner.rewrite import notices, pressure
+from magic_context.planner.rewrite import images, notices, pressure
 from magic_context.planner.rewrite.molt import molt
 from magic_context.planner.rewrite.rebuild import NeedsFullRebuild, rebuild
 from magic_context.planner.situation import Cause, Decision, Meter, Situation
@@ -21,7 +21,8 @@ from magic_context.transcript.steps import Timeline
 
 TOO_LARGE = (
     "The system prompt and tools take about {fixed} tokens, and {model} accepts {window}, so no conversation fits. "
-    "Choose a model with a larger window, or remove some tools or instructions."
+    "Choose a model with a larger window, or remove some tools or instructions. "
+    "If the model accepts more, set its window under `models` in magic-context.jsonc."
 )
 
 
@@ -46,7 +47,7 @@ def plan(timeline: Timeline, view: View, meter: Meter, situation: Situation) -> 
     measured = measure(State(timeline, view, meter, situation))
     choice = required_rebuild(measured) or paying_rebuild(measured)
     outcome = fit(apply(measured, choice))
-    if situation.automatic and outcome.state.size > size_limits(situation).window:
+    if cannot_fit(outcome.state):
         return refusal(view, outcome.state)
     return account(measured, outcome)
 
@@ -132,10 +133,19 @@ def fit(outcome: Outcome) -> Outcome:
     is_repeat = not (situation.is_new or outcome.rebuild or situation.refused)
     if not situation.automatic or (is_repeat and state.size <= size_limits(situation).ceiling):
         return outcome
+    if (lighter := images.relieve(state)) is not None:
+        state = state.showing(lighter)
+        outcome = Outcome(state, Choice(Cause.IMAGES, START))
     if (smaller := pressure.relieve(state)) is None or smaller == state.view:
         return outcome
     cause = Cause.OVERFLOW if situation.refused == "overflow" else Cause.PRESSURE
     return Outcome(state.showing(smaller), Choice(cause, START))
+
+
+def cannot_fit(state: State) -> bool:
+    """A limit that we only learned stops no request: the provider is the judge of whether it still holds."""
+    terms = state.situation.terms
+    return state.situation.automatic and not terms.window_is_learned and state.size * terms.scale > terms.window
 
 
 def refusal(view: View, state: State) -> Decision:

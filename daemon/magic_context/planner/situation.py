@@ -12,6 +12,8 @@ from magic_context.planner.positions import Position
 from magic_context.planner.stand_ins import StandIn
 from magic_context.planner.view import Briefing, View
 
+Mend = Literal["", "overflow", "images", "reasoning"]
+
 
 class Cause(StrEnum):
     """Why a view was rebuilt. The strings are stored in the ledger and sent to hosts."""
@@ -25,6 +27,7 @@ class Cause(StrEnum):
     RENT = "rent reached the price"
     PRESSURE = "pressure"
     OVERFLOW = "overflow"
+    IMAGES = "too many or too large images"
     MOLT = "molt"
     DROP = "ctx_reduce"
     AGENT_REBUILD = "context rebuild"
@@ -78,6 +81,10 @@ class Terms(Struct, frozen=True):
     reasoning: ReasoningPolicy
     scale: float = 1.0
     dollars: float = 0.0  # per input token
+    max_bytes: int = 0  # of a whole request; 0, here and below, if no limit is known
+    max_images: int = 0  # in one request
+    max_image_bytes: int = 0  # of one image, in base64
+    window_is_learned: bool = False  # from a refusal, so it may no longer hold
 
 
 class Situation(Struct, frozen=True):
@@ -102,7 +109,7 @@ class Situation(Struct, frozen=True):
     new_stand_ins: dict[int, StandIn] = {}  # for results that have never been sent
     asides: Sequence[str] = ()  # lines to add to the end of a new last message, already escaped
     first_unmanaged: int = 0  # the first ordinal that may have been sent without us
-    refused: Literal["", "overflow", "reasoning"] = ""  # why the provider refused the last request
+    refused: Mend = ""  # what the provider refused the last request for
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):

@@ -51,6 +51,15 @@ def clipped(text: str, share: float, tag: int, ordinal: int, tagged: bool) -> St
     return StandIn(Kind.CLIPPED, text[:keep] + gap + text[len(text) - keep :])
 
 
+def without_images(part: Part, ordinal: int, tagged: bool, seen: bool) -> StandIn:
+    """A result keeps its text. An image that was refused would be refused again, so the agent is told to shrink it."""
+    what = "An image" if len(part.media) == 1 else f"{len(part.media)} images"
+    why = "left out to keep the request small" if seen else "that the provider refused. A smaller copy may pass"
+    return StandIn(
+        Kind.CLIPPED, f"{part.text}\n[{what} {why}. Original: {_handle(part.tag, ordinal, tagged)}]".lstrip()
+    )
+
+
 def summarised(tag: int, call_id: str, summary: str) -> StandIn:
     heading = f"[your summary of {call_id}; original: ctx_expand tag={tag}]"
     return StandIn(Kind.SUMMARY, f"{heading}\n{escape(untag(summary))}")

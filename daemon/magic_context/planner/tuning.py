@@ -65,6 +65,7 @@ RELIEF = 0.5  # the share of the room that may stay filled, so that relief lasts
 LEAST_RELIEF = 0.08  # share of the first limit; a rebuild that frees less would be repeated on every request
 AFTER_OVERFLOW = 0.8  # the share of a refused request's size that the next one may have
 LEAST_CLIP = 300  # tokens of a clipped text that always stay
+BYTES_PER_TOKEN = 4  # of text in a request, with its JSON
 HISTORY_HEADROOM = 0.7  # the share of its budget that shortened history fills, so that it need not be redone soon
 
 # Reminding the agent to make room.

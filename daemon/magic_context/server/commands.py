@@ -32,7 +32,7 @@ class Command:
 
 async def _status(call: Invocation) -> str:
     lines = await report(call.session) if call.session else [NOTHING_YET]
-    if call.session and (trouble := call.daemon.get(Historian).trouble(call.session)):
+    if call.session and (trouble := call.daemon.get(Historian).troubles.reason(call.session)):
         lines.append(f"Summaries are made by code for now: {trouble}")
     if not call.client.switches.compaction:
         lines.append("Compaction is off, so nothing is hidden automatically.")

@@ -3,17 +3,17 @@
 import asyncio
 import logging
 from collections.abc import Coroutine, Sequence
-from dataclasses import dataclass
 
 from magic_context.daemon import Daemon, Service
 from magic_context.errors import UserError
 from magic_context.history import prompt
 from magic_context.history.compartment import Compartment
 from magic_context.memory.briefing import promote
-from magic_context.models.side_calls import SideCall, SideCalls, Unavailable
+from magic_context.models.side_calls import SideCall, SideCalls
 from magic_context.planner.situation import Cause, Intent
 from magic_context.projects import Projects
 from magic_context.sessions import ledger, records
+from magic_context.sessions.historian_troubles import Troubles
 from magic_context.sessions.registry import Address, Sessions
 from magic_context.sessions.session import Session
 from magic_context.transcript.steps import Step
@@ -21,15 +21,7 @@ from magic_context.transcript.steps import Step
 log = logging.getLogger(__name__)
 
 MOST_TOKENS = 2000
-FIRST_PAUSE, LONGEST_PAUSE = 30, 1800  # seconds
 REDO_STEPS = 40
-
-
-@dataclass
-class Trouble:
-    reason: str
-    pause: float
-    since: float
 
 
 def side_call(session: Session, purpose: str, system: str, text: str, timeout: float) -> SideCall:
@@ -52,17 +44,7 @@ class Historian(Service):
     def __init__(self, daemon: Daemon) -> None:
         super().__init__(daemon)
         self.working: dict[int, asyncio.Task[None]] = {}
-        self._troubles: dict[int, Trouble] = {}
-
-    def trouble(self, session: Session) -> str:
-        if session.settings.historian.disable:
-            return "historian.disable is set."
-        return self._troubles[session.id].reason if session.id in self._troubles else ""
-
-    def available(self, session: Session) -> bool:
-        """False during the pause after a failure."""
-        trouble = self._troubles.get(session.id)
-        return trouble is None or not 0 <= self.daemon.clock() - trouble.since < trouble.pause
+        self.troubles = Troubles(daemon)
 
     def start(self, session: Session, span: tuple[int, int]) -> None:
         if session.id not in self.working:
@@ -105,17 +87,11 @@ class Historian(Service):
         try:
             made = [await self._summarise(session, steps, learn=not redo) for steps in spans]
         except UserError as error:
-            earlier = self._troubles.get(session.id)
-            tried = earlier and not isinstance(error, Unavailable)  # asking again is free while no call is made
-            pause = min(earlier.pause * 2, LONGEST_PAUSE) if earlier and tried else FIRST_PAUSE
-            self._troubles[session.id] = Trouble(str(error), pause, self.daemon.clock())
-            # A provider's error may quote the conversation, so only our own reasons are logged.
-            reason = error if type(error) is UserError else type(error).__name__
-            log.warning("summary failed session=%d reason=%s retry_in=%ds", session.id, reason, pause)
+            await self.troubles.failed(session, error)
             if redo:
                 self.daemon.tell(f"/ctx-recomp failed, and the old summaries stay: {error}")
             return
-        self._troubles.pop(session.id, None)
+        await self.troubles.succeeded(session)
         # The session may have been read again, or deleted, while the model was writing.
         async with self.daemon.get(Sessions).use(Address(session.row.host, session.row.key)) as current:
             if current is None or current.id != session.id:

@@ -114,7 +114,7 @@ async def _situation(session: Session, client: Client, given: Facts) -> Situatio
         context_tool=switches.context_tool and "context" in given.tools,
         marks=given.marks,
         briefing=await daemon.get(Briefings).current(directory, settings, switches, session.view.briefing_with_updates),
-        historian=not settings.historian.disable and daemon.get(Historian).available(session),
+        historian=not settings.historian.disable and not daemon.get(Historian).troubles.paused(session),
         is_new=is_new,
         new_stand_ins=await results.stand_ins(session, client, terms) if is_new else {},
         compartments=session.compartments,

@@ -27,6 +27,8 @@ class SizeLimits(NamedTuple):
 def size_limits(situation: Situation) -> SizeLimits:
     terms, fixed = situation.terms, situation.fixed_tokens
     window, usable = terms.window / terms.scale, (terms.window - terms.reserve) / terms.scale
+    if terms.max_bytes:  # the text alone must fit in that too
+        window, usable = (min(size, terms.max_bytes / tuning.BYTES_PER_TOKEN) for size in (window, usable))
 
     def level(share: float) -> int:
         # A very large system prompt still leaves the conversation some room.

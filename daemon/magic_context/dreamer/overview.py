@@ -8,6 +8,8 @@ from msgspec import Struct
 from magic_context.config.background import Dreamer
 from magic_context.dreamer import cron, runs
 from magic_context.dreamer.job import DISABLED, Task
+from magic_context.store.tables.dreamer import CheckRow
+from magic_context.store.tables.memory import NoteRow
 from magic_context.transcript.message import Json
 
 State = Literal["running", "asks", "failed", "waiting", "due", "scheduled", "off"]
@@ -22,6 +24,13 @@ class TaskState(Struct):
     state: State
     reason: str
     next: float | None
+
+
+class NoteCheck(Struct):
+    note: int
+    check: Json | None  # None until it is compiled
+    result: str
+    checked: float | None
 
 
 def question(run: runs.Run) -> str:
@@ -56,3 +65,9 @@ def status(tasks: list[Task], settings: Dreamer, ticks: dict[str, float], now: f
     attention = [question(run) for run in unfinished if run.status == "asks"]
     attention += [f"The dreamer's {task.name} failed. {task.reason}" for task in states if task.state == "failed"]
     return {"dreamer": {"disabled": settings.disable, "tasks": states}, "attention": attention}
+
+
+def checks(project: str) -> list[NoteCheck]:
+    """A check of an earlier wording of its note is left out."""
+    rows = CheckRow.select().join(NoteRow).where(NoteRow.project == project, NoteRow.condition == CheckRow.condition)
+    return [NoteCheck(row.note_id, row.check, row.result, row.checked) for row in rows]

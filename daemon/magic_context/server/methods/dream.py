@@ -6,13 +6,11 @@ from typing import Annotated
 import msgspec
 
 from magic_context.daemon import Client, Daemon
-from magic_context.dreamer import command, runs
+from magic_context.dreamer import command, overview, runs
 from magic_context.dreamer.schedule import Dreamer
 from magic_context.models.side_calls import SideCalls
 from magic_context.projects import Where, resolve
 from magic_context.rpc.table import NoParams, method
-from magic_context.store.tables.dreamer import CheckRow
-from magic_context.store.tables.memory import NoteRow
 from magic_context.transcript.message import Json
 
 
@@ -31,13 +29,6 @@ class Page(Where):
 
 class Number(msgspec.Struct):
     run: int
-
-
-class NoteCheck(msgspec.Struct):
-    note: int
-    check: Json | None  # None until it is compiled
-    result: str
-    checked: float | None
 
 
 @method("dream.status")
@@ -92,12 +83,6 @@ async def reject(daemon: Daemon, client: Client, params: Number) -> runs.Run:
 
 
 @method("dream.checks")
-async def checks(daemon: Daemon, client: Client, params: Where) -> list[NoteCheck]:
+async def checks(daemon: Daemon, client: Client, params: Where) -> list[overview.NoteCheck]:
     """The compiled check and last result of each of a project's smart notes that has been looked at."""
-    project = await resolve(daemon, client, params)
-    query = (
-        CheckRow.select().join(NoteRow).where(NoteRow.project == project.id, NoteRow.condition == CheckRow.condition)
-    )
-    return await daemon.store.read(
-        lambda: [NoteCheck(row.note_id, row.check, row.result, row.checked) for row in query]
-    )
+    return await daemon.store.read(overview.checks, (await resolve(daemon, client, params)).id)

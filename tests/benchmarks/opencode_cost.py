@@ -95,9 +95,9 @@ def measure(driver, wired, window, seed):
     for request, refusal in model.refused:
         print(f"refused {request}: {refusal}")
     side = [request.usage for request in model.side_requests if request.usage]
-    side_cost = sum(usage.billed + OUTPUT_PRICE * usage.output for usage in side)
+    side_cost = sum(usage.billed() + OUTPUT_PRICE * usage.output for usage in side)
     return {
-        "billed": round(sum(request.usage.billed for request in model.requests) + side_cost),
+        "billed": round(sum(request.usage.billed() for request in model.requests) + side_cost),
         "of which side calls": round(side_cost),
         "requests": len(model.requests),
         "refused": len(model.refused),

@@ -8,6 +8,7 @@ from magic_context import paths
 from magic_context.rpc import launch
 from tests.conformance.support import Output, rebuilds
 from tests.faults.agent import Agent
+from tests.rig.clock import Clock
 from tests.rig.hosts.pi import Pi
 from tests.rig.sandbox import alive, wait_for, write
 from tests.rig.script import ScriptedModel
@@ -15,11 +16,6 @@ from tests.rig.script import ScriptedModel
 pytestmark = pytest.mark.slow
 
 YEAR = 365 * 86400
-SHIFTED_CLOCK = """
-import pathlib, time
-real, offset = time.time, pathlib.Path(__file__).with_name("offset")
-time.time = lambda: real() + float(offset.read_text())
-"""
 
 
 def test_a_stale_socket_and_locks_that_name_a_live_process_do_not_stop_a_start(sandbox):
@@ -79,18 +75,12 @@ def test_with_no_room_to_write_the_host_goes_on_and_nothing_new_is_hidden(sandbo
 
 
 def test_a_clock_that_jumps_loses_nothing(sandbox):
-    folder = write(sandbox.root / "clock" / "sitecustomize.py", SHIFTED_CLOCK).parent
-    sandbox.env["PYTHONPATH"] = str(folder)
-
-    def shift(seconds):
-        write(folder / "next", str(seconds)).replace(folder / "offset")
-
-    shift(0)
+    clock = Clock(sandbox)
     with Agent(sandbox, "traveller") as agent:
         agent.drop(agent.work())
         for seconds in (-YEAR, 10 * YEAR, 0):
             view = agent.view()
-            shift(seconds)
+            clock.shift(seconds)
             if seconds < 0:  # a jump ahead looks like an expired cache, which allows a rebuild
                 assert agent.view() == view
             agent.work()

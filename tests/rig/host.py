@@ -5,8 +5,10 @@ import contextlib
 import importlib
 import os
 import pkgutil
+import shlex
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 from tests.rig.programs import require
@@ -106,6 +108,19 @@ class Host(abc.ABC):
     @abc.abstractmethod
     def read(self, path):
         """A `call` of the host's tool for reading a file."""
+
+    def read_lines(self, path, first, count):
+        """A `call` that reads part of a file. Lines count from 1."""
+        return self.shell(f"sed -n '{first},{first + count - 1}p' {shlex.quote(str(path))}")
+
+    def edit(self, path, old, new):
+        """A `call` that replaces a text which the file has once."""
+        script = f"from pathlib import Path\nfile = Path({str(path)!r})\n"
+        script += f"file.write_text(file.read_text().replace({old!r}, {new!r}))"
+        return self.shell(f"{shlex.quote(sys.executable)} - <<'END'\n{script}\nEND")
+
+    def offer_all_tools(self):  # noqa: B027
+        """From the next start, offer every tool that a user would have, if the driver leaves some out."""
 
     def settle(self):  # noqa: B027
         """Wait for a run that the host restarted by itself."""

@@ -38,7 +38,7 @@ class Provider:
         self.system_messages = system_messages  # whether `messages` may hold the role "system"
         self.reasoning = Reasoning(reasoning)
         self.refused = []  # (request, refusal) for each request that broke a rule
-        self._reply, self._cache = reply, Cache()
+        self._reply, self.cache = reply, Cache()
         self._lock, self._serial = threading.Lock(), itertools.count(1)
         serve = self._serve
 
@@ -109,7 +109,7 @@ class Provider:
                     block.setdefault("id", f"toolu_{next(self._serial):06}")
                 elif block["type"] == "thinking":
                     self.reasoning.sign(block, request)
-            request.reply, request.usage = content, self._cache.use(request, sum(map(count_tokens, content)))
+            request.reply, request.usage = content, self.cache.use(request, sum(map(count_tokens, content)))
 
     def _serve(self, path, raw, headers):
         wire = PATHS.get(path, anthropic)

@@ -74,6 +74,7 @@ class Part:
     position: int  # for the cache's look-back: a run of calls, or of results, counts once
     prefix: bytes  # digest of everything so far
     binding: bytes  # digest of what precedes its message, thinking left out
+    long_lived: bool  # its mark asks for an hour
 
     @property
     def kind(self):
@@ -104,7 +105,9 @@ class Request:
                 total += count_tokens(block)
                 position += not (kind == previous and kind in ("tool_use", "tool_result"))
                 previous = kind
-                self.parts.append(Part(role, f"{path}.{index}", block, marks, total, position, prefix.digest(), before))
+                hour = (marked.get("cache_control") or {}).get("ttl") == "1h"
+                part = Part(role, f"{path}.{index}", block, marks, total, position, prefix.digest(), before, hour)
+                self.parts.append(part)
         self.tokens, self.binding = total, binding.digest()
 
     def __repr__(self):

@@ -100,7 +100,9 @@ class RecordedModel(Provider):
     def _answer(self, request):
         super()._answer(request)
         with self._moved:
-            self.score.billed += request.usage.billed + (0 if is_main(request) else OUTPUT_PRICE * request.usage.output)
+            self.score.billed += request.usage.billed() + (
+                0 if is_main(request) else OUTPUT_PRICE * request.usage.output
+            )
 
     def _beat(self, when):
         with self._moved:

@@ -48,7 +48,8 @@ class ClaudeCode(Host):
     def command_line(self):
         """Starts the terminal interface."""
         denial = [f"--disallowedTools=mcp__magic-context__{name}" for name in self.denied]
-        options = [f"--tools={self.tools}", f"--allowedTools={self.tools}", "--permission-mode=manual", *denial]
+        allowed = "Bash,Read,Edit" if self.tools == "default" else self.tools
+        options = [f"--tools={self.tools}", f"--allowedTools={allowed}", "--permission-mode=manual", *denial]
         if not self.wired:  # or a resumed conversation keeps the definitions of tools that are gone
             options.append("--system-prompt-snapshot=off")
         return [*([COMMAND, "run", "--"] if self.wired else []), self.program, f"--model={self.model_id}", *options]
@@ -123,6 +124,15 @@ class ClaudeCode(Host):
 
     def read(self, path):
         return call("Read", file_path=str(self.project / path))
+
+    def read_lines(self, path, first, count):
+        return call("Read", file_path=str(self.project / path), offset=first, limit=count)
+
+    def edit(self, path, old, new):
+        return call("Edit", file_path=str(self.project / path), old_string=old, new_string=new)
+
+    def offer_all_tools(self):
+        self.tools = "default"
 
     def subagent(self, task):
         return call(

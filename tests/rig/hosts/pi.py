@@ -157,6 +157,12 @@ class Pi(Host):
     def read(self, path):
         return call("read", path=str(path))
 
+    def read_lines(self, path, first, count):
+        return call("read", path=str(path), offset=first, limit=count)
+
+    def edit(self, path, old, new):
+        return call("edit", path=str(path), edits=[{"oldText": old, "newText": new}])
+
     def todo(self, items):
         return call("todowrite", todos=[{"content": item, "status": "pending"} for item in items])
 
@@ -166,6 +172,7 @@ class Omp(Pi):
     program = CACHE / "omp/node_modules/@oh-my-pi/pi-coding-agent/dist/cli.js"
     can = Pi.can - {"deny"} | {"subagent"}  # its allow-list does not reach an extension's tools
     run_over = "agent_end"
+    read_lines, edit = Host.read_lines, Host.edit  # its own tools take other arguments than Pi's
 
     def prepare_home(self):
         self.env["BUN_RUNTIME_TRANSPILER_CACHE_PATH"] = str(CACHE / "compiled")

@@ -20,7 +20,7 @@ class Codec(Protocol):
     """Translates one shape of message."""
 
     def decode(self, raw: Json) -> Message | None:
-        """None for a message that never reaches the model. It is not recorded, and leaves with its neighbours."""
+        """None for a message that never reaches the model, or one marked `aside` if it is still worth finding."""
 
     def patch(self, raw: Json, edits: Sequence[PartEdit]) -> Iterable[Patch]:
         """Address all the edits of one message. Paths start with the edits' `message` index."""

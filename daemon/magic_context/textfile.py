@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from magic_context.errors import UserError
 from magic_context.transcript.text import clean
@@ -27,6 +27,12 @@ def read_text(path: Path, *, keep_newlines: bool = False) -> str:
         return decode(path.read_bytes(), path, keep_newlines=keep_newlines)
     except OSError as error:
         raise _unreadable(path, error) from error
+
+
+def opening(path: Path, characters: int) -> str:
+    """The start of a file, to tell what kind it is."""
+    with _opened(path) as file:
+        return file.read(characters)
 
 
 def decode(data: bytes, where: object, *, keep_newlines: bool = False) -> str:
@@ -103,10 +109,16 @@ def json_lines(path: Path, warnings: list[str] | None = None) -> Iterator[tuple[
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    with _opened(path) as file:
+        yield from enumerate(file, 1)
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
     try:
         with path.open("rb") as file:
             encoding = json.detect_encoding(file.read(4))
-        with path.open(encoding=encoding, errors="replace") as lines:
-            yield from enumerate(lines, 1)
+        with path.open(encoding=encoding, errors="replace") as text:
+            yield text
     except OSError as error:
         raise _unreadable(path, error) from error

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import heapq
 import itertools
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -14,14 +15,17 @@ from magic_context import textfile
 from magic_context.adapter import RecordedSession
 from magic_context.errors import UserError
 from magic_context.transcript.message import Json, Message, Model, Part
-from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec, blocks, text_block
+from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec, blocks
 from magic_context_adapters.ck_mc.anthropic.grouping import regroup
 from magic_context_adapters.ck_mc.host_settings import config_dir
 from magic_context_adapters.ck_mc.names import session_key
 
 _SPEAKERS = ("user", "assistant")
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}  # the best first
-_MADE_BY_HOST = "<synthetic>"  # the model named on an error that is shown as if it were a reply
+_MADE_BY_HOST = "<synthetic>"  # the model named on an error, or on a filler, that is shown as if it were a reply
+_ROW = "row"  # on a block while messages are joined: the index of its row
+_TYPED_BEFORE = "typed_before"
+_NOT_TYPED = ('{"task_id"', "<task-notification>", "/")  # news of tasks and slash commands share the prompts' queue
 
 Rows = dict[str, Json]  # by uuid, in the file's order
 
@@ -49,6 +53,7 @@ def _read(path: Path) -> list[RecordedSession]:
     warnings: list[str] = []
     agents: dict[str, Rows] = {}  # older versions keep subagents in the session's own file
     titles: dict[str, str] = {}
+    queue = _Queue()
     for line, row in _rows(path, warnings):
         if (kind := _text(row, "type")) in _TITLES:
             titles[kind] = _text(row, _TITLES[kind])
@@ -58,16 +63,47 @@ def _read(path: Path) -> list[RecordedSession]:
                 row["type"] = "unreadable"  # it still links its neighbours
             agent = (_text(row, "agentId") or "sidechain") if row.get("isSidechain") else ""
             agents.setdefault(agent, {}).setdefault(uuid, row)
+        if not row.get("isSidechain"):
+            queue.follow(row)
     title = next((titles[kind] for kind in _TITLES if titles.get(kind)), "")
     sessions = [
         _session(path, agent, rows, "" if agent else title)
         for agent, everything in sorted(agents.items())
-        if (rows := [row for row in _branch(everything) if _was_sent(row)])
+        if (rows := [row for row in _branch(everything) if _was_said(row)])
     ]
     if not sessions:
         cause = warnings[0] if warnings else f"{path}: it holds no messages"
         raise UserError(f"{cause}. Give a transcript from {config_dir() / 'projects'}.")
     return [dataclasses.replace(sessions[0], warnings=warnings), *sessions[1:]]
+
+
+class _Queue:
+    """Older versions record a prompt that was typed in mid-turn only as it enters and leaves a queue."""
+
+    def __init__(self) -> None:
+        self._waiting: list[Json] = []
+        self._taken = 0  # how many of them have left the queue
+        self._after_result = False
+
+    def follow(self, row: Json) -> None:
+        """Take the file's next row. The reply that first saw such prompts gets their rows as `typed_before`."""
+        kind, operation, text = row.get("type"), row.get("operation"), _text(row, "content")
+        if operation == "enqueue" and text.strip() and not text.startswith(_NOT_TYPED):
+            self._waiting.append(row)
+        elif operation == "remove":
+            self._taken = len(self._waiting)
+        elif operation == "popAll":  # the user took them back into the editor
+            del self._waiting[self._taken :]
+        elif kind == "user" and "uuid" in row and _readable(row):
+            said = {_text(block, "text").strip() for block in blocks(row["message"]["content"])}
+            self._taken -= sum(each["content"].strip() in said for each in self._waiting[: self._taken])
+            self._waiting = [each for each in self._waiting if each["content"].strip() not in said]
+            self._after_result = bool(_ids(row, "tool_use_id")) or self._after_result
+        elif kind == "assistant":
+            if self._after_result and self._taken:
+                row[_TYPED_BEFORE], self._waiting = self._waiting[: self._taken], self._waiting[self._taken :]
+                self._taken = 0
+            self._after_result = False
 
 
 def _rows(path: Path, warnings: list[str]) -> Iterator[tuple[int, Json]]:
@@ -107,10 +143,11 @@ def _readable(row: Json) -> bool:
     return isinstance(message["content"], str | list)
 
 
-def _was_sent(row: Json) -> bool:
+def _was_said(row: Json) -> bool:
     if row.get("type") not in _SPEAKERS or row.get("isCompactSummary"):
         return False
-    return row["message"].get("model") != _MADE_BY_HOST and bool(row["message"]["content"])
+    filler = row["message"].get("model") == _MADE_BY_HOST and not row.get("isApiErrorMessage")
+    return not filler and bool(row["message"]["content"])
 
 
 def _branch(rows: Rows) -> list[Json]:
@@ -138,7 +175,7 @@ def _ids(row: Json, key: str) -> set[str]:
 
 
 def _session(path: Path, agent: str, rows: Sequence[Json], title: str) -> RecordedSession:
-    models = [name for row in rows if (name := _text(row["message"], "model"))]
+    models = [name for row in rows if (name := _text(row["message"], "model")) not in ("", _MADE_BY_HOST)]
     return RecordedSession(
         key=session_key(_text(rows[-1], "sessionId") or path.stem, agent),
         directory=next((_text(row, "cwd") for row in rows if _text(row, "cwd")), ""),
@@ -150,27 +187,51 @@ def _session(path: Path, agent: str, rows: Sequence[Json], title: str) -> Record
 
 
 def _messages(rows: Sequence[Json]) -> list[Message]:
+    sent = [_decoded(message, rows) for message in regroup(_joined(rows))]
+    aside = [(index, message) for index, row in enumerate(rows) for message in _asides(row)]
+    return [message for _, message in heapq.merge(aside, sent, key=lambda pair: pair[0])]
+
+
+def _asides(row: Json) -> Iterator[Message]:
+    """What a resumed session leaves out of its requests."""
+    for typed in row.get(_TYPED_BEFORE, ()):
+        yield Message("user", (Part("text", typed["content"]),), _time(typed), aside=True)
+    if row.get("isApiErrorMessage"):
+        error = "\n".join(_text(block, "text") for block in blocks(row["message"]["content"]))
+        yield Message("assistant", (Part("context", error),), _time(row), aside=True)
+
+
+def _joined(rows: Sequence[Json]) -> list[Json]:
     """Joined as the host joins them for a request, so that a session which is resumed later is recognised."""
     joined: list[Json] = []
-    replies: dict[str, Json] = {}
-    for before, row in zip([{}, *rows], rows, strict=False):
-        reply = _text(row["message"], "id")
+    for index, row in enumerate(rows):
+        if row.get("isApiErrorMessage"):
+            continue
+        speaker = {"role": row["type"], "id": _text(row["message"], "id") if row["type"] == "assistant" else ""}
         # A tool may finish while its reply is still being written.
-        message = replies.get(reply) if len(joined) > 1 and replies.get(reply) is joined[-2] else None
-        if message is None:
-            if not joined or joined[-1]["role"] != row["type"]:
-                joined.append({"role": row["type"], "content": [], "time": _time(row)})
-            message = joined[-1]
-        content, more = message["content"], blocks(row["message"]["content"])
+        recent = joined[-2:] if speaker["id"] else joined[-1:]
+        if (message := next((each for each in recent if speaker.items() <= each.items()), None)) is None:
+            joined.append(message := speaker | {"content": []})
+        content, more = message["content"], [block | {_ROW: index} for block in blocks(row["message"]["content"])]
         abutting = content and content[-1].get("type") == more[0].get("type") == "text"
-        if abutting and row["type"] == "user" and not before.get("queued"):
-            content[-1] = text_block(content[-1]["text"] + "\n")
+        if abutting and row["type"] == "user" and not rows[content[-1][_ROW]].get("queued"):
+            content[-1]["text"] += "\n"
         content += more
-        if reply:
-            replies[reply] = message
     for message in joined:
         message["content"].sort(key=lambda block: block.get("type") != "tool_result")
-    return [structs.replace(MessagesCodec().decode(message), time=message["time"]) for message in regroup(joined)]
+    return joined
+
+
+def _decoded(raw: Json, rows: Sequence[Json]) -> tuple[int, Message]:
+    """The index of a message's first row, and the message. A prompt is dated by the last text that the user typed."""
+    indexes = [block.pop(_ROW) for block in raw["content"]]
+    message, times = MessagesCodec().decode(raw), [_time(rows[index]) for index in indexes]
+    if message.role != "user":
+        return indexes[0], structs.replace(message, time=times[0])
+    dated = list(zip(message.parts, times, strict=True))
+    time = next((time for part, time in reversed(dated) if part.kind == "text"), times[0])
+    parts = tuple(part if own == time else structs.replace(part, time=own) for part, own in dated)
+    return indexes[0], structs.replace(message, parts=parts, time=time)
 
 
 def _time(row: Json) -> float:

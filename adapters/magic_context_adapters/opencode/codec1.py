@@ -15,10 +15,14 @@ class Codec1:
     def decode(self, raw: Json) -> Message | None:
         info = raw["info"]
         parts = tuple(site.part for site in _sites(raw))
+        time = info.get("time", {}).get("created", 0) / 1000
+        if _is_left_out(info, parts):
+            error = info["error"].get("data", {}).get("message") or info["error"]["name"]
+            return Message("assistant", (*parts, Part("context", error)), time, aside=True)
         if not parts:
             return None
         role: Role = "user" if info["role"] == "user" else "summary" if info.get("summary") else "assistant"
-        return Message(role, parts, info.get("time", {}).get("created", 0) / 1000)
+        return Message(role, parts, time)
 
     def patch(self, raw: Json, edits: Sequence[PartEdit]) -> Iterable[Patch]:
         return patches(_sites(raw), edits)
@@ -32,11 +36,14 @@ def _sites(raw: Json) -> list[Site]:
     if raw["info"]["role"] == "user":
         return list(_user(raw["parts"]))
     sites = list(_assistant(raw["parts"], "context" if raw["info"].get("summary") else "text"))
-    error = raw["info"].get("error")
-    # The host sends no failed reply, unless the user stopped it after it had said or done something.
-    if error and (error.get("name") != "MessageAbortedError" or all(s.part.kind == "reasoning" for s in sites)):
-        return []
     return sorted(sites, key=lambda site: site.part.kind == "result")  # the order on the wire
+
+
+def _is_left_out(info: Json, parts: Sequence[Part]) -> bool:
+    """The host sends no failed reply, unless the user stopped it after it had said or done something."""
+    if not (error := info.get("error")):
+        return False
+    return error.get("name") != "MessageAbortedError" or all(part.kind == "reasoning" for part in parts)
 
 
 def _user(parts: list[Json]) -> Iterator[Site]:

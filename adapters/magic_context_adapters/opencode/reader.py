@@ -1,19 +1,22 @@
-"""Reads the sessions in OpenCode's SQLite database, of either version, and never writes to it."""
+"""Reads the sessions in OpenCode's SQLite database or in an export, of either version, and never writes to them."""
 
+import json
 import os
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from magic_context.adapter import RecordedSession
 from magic_context.errors import UserError
-from magic_context.textfile import parse_json
-from magic_context.transcript.message import Json, Message, Model
+from magic_context.textfile import blank_trailing_commas, opening, parse_json, read_text
+from magic_context.transcript.message import Json, Message, Model, Part
 from magic_context_adapters.opencode import places
 from magic_context_adapters.opencode.codec1 import Codec1
 from magic_context_adapters.opencode.codec2 import Codec2
@@ -21,6 +24,7 @@ from magic_context_adapters.opencode.stored2 import request_messages
 
 SIDE_CALL_TITLE = "Magic Context side call"  # as in the plugin; such a session outlives only a killed host
 _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, OverflowError)
+_EXPORT = re.compile(r'(?:Exporting session.*)?\s*\{\s*"(?:info|messages)"\s*:[\s\S]*"(?:ses|msg)_')
 
 Decoded = tuple[list[Message], Model | None]
 Rows = Iterator[tuple[str, Callable[[], Decoded]]]  # each stored message's id, and how to decode it
@@ -37,21 +41,58 @@ class DatabaseReader:
             with closing(_open(path)) as database:
                 return _version(database) is not None
         except (sqlite3.Error, OSError):
-            return False
+            return _is_export(path)
 
     def read(self, path: Path) -> Iterable[RecordedSession]:
+        if _is_export(path):
+            yield _exported(path)
+            return
         try:
             with closing(_open(path)) as database:
                 if not (version := _version(database)):
                     raise UserError(f"{path} has no OpenCode sessions. Name the opencode.db in {places.data_dir()}.")
                 table, rows = version
-                query = f"SELECT id, parent_id, directory, title, revert FROM {table} ORDER BY time_created, id"
+                query = (
+                    f"SELECT id, parent_id AS parentID, directory, title, revert FROM {table} ORDER BY time_created, id"
+                )
                 for found in database.execute(query).fetchall():
-                    session = _session(path, found, rows(database, found["id"]))
+                    session = _session(path, dict(found), rows(database, found["id"]))
                     if (session.messages or session.warnings) and not session.title.startswith(SIDE_CALL_TITLE):
                         yield session
         except (sqlite3.Error, OSError) as error:
             raise UserError(f"Cannot read {path}: {error}. Check that it is a whole OpenCode database.") from error
+
+
+def _is_export(path: Path) -> bool:
+    try:
+        return bool(_EXPORT.match(opening(path, 4000)))
+    except UserError:
+        return False
+
+
+def _exported(path: Path) -> RecordedSession:
+    """What `opencode export` prints, or in version 2 `opencode session export`."""
+    banner, brace, rest = read_text(path).partition("{")
+    try:
+        export = parse_json("\n" * banner.count("\n") + blank_trailing_commas(brace + rest))
+        info = export["info"] | export["info"].get("location", {})
+        msgspec.convert([info["id"], info.get("directory", ""), info.get("title") or ""], list[str])
+        rows = [_exported_row(number, message) for number, message in enumerate(export["messages"], 1)]
+    except json.JSONDecodeError as error:
+        remedy = "Export it again with `> FILE`, since a pipe may cut it short."
+        raise UserError(f"{path}:{error.lineno}: the export is not whole JSON ({error.msg}). {remedy}") from error
+    except _MALFORMED as error:
+        raise UserError(f"{path} cannot be read as an export, {_cause(error)}. Export it again.") from error
+    return _session(path, info, iter(rows))
+
+
+def _exported_row(number: int, message: Any) -> tuple[str, Callable[[], Decoded]]:
+    match message:
+        case {"info": {"id": str(key)}}:
+            return key, lambda: _decode1(message["info"], message["parts"])
+        case {"id": str(key)}:
+            return key, lambda: _decode2(message, message["time"]["created"])
+    return str(number), lambda: _decode1(message["info"], message["parts"])
 
 
 def _open(path: Path) -> sqlite3.Connection:
@@ -72,29 +113,28 @@ def _version(database: sqlite3.Connection) -> tuple[str, Callable[[sqlite3.Conne
     return ("session", _rows1) if {"session", "message", "part"} <= tables else None
 
 
-def _session(path: Path, found: sqlite3.Row, rows: Rows) -> RecordedSession:
+def _session(path: Path, info: Json, rows: Rows) -> RecordedSession:
     messages: list[Message] = []
     model, warnings = Model(), []
-    undone = _first_undone(found["revert"])
+    undone = _first_undone(info.get("revert"))
     for key, decode in rows:
         if key == undone:
             break
         try:
             decoded, used = msgspec.convert(msgspec.to_builtins(decode()), Decoded)  # checks their types
         except _MALFORMED as error:
-            warnings.append(f"{path}: skipped message {key} of session {found['id']}, {_cause(error)}")
+            warnings.append(f"{path}: skipped message {key} of session {info['id']}, {_cause(error)}")
             continue
         messages += (message for message in decoded if message.role != "summary")
         model = used or model
-    return RecordedSession(
-        found["id"], found["directory"], messages, model, found["title"] or "", bool(found["parent_id"]), warnings
-    )
+    title, subagent = info.get("title") or "", bool(info.get("parentID"))
+    return RecordedSession(info["id"], info.get("directory", ""), messages, model, title, subagent, warnings)
 
 
-def _first_undone(revert: str | None) -> str | None:
+def _first_undone(revert: Any) -> str | None:
     """An undo stays a mark on the session until the next prompt."""
     try:
-        return str(parse_json(revert or "")["messageID"])
+        return str((parse_json(revert) if isinstance(revert, str) else revert)["messageID"])
     except _MALFORMED:
         return None
 
@@ -113,13 +153,15 @@ def _rows1(database: sqlite3.Connection, session: str) -> Rows:
     for row in database.execute(
         "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id", (session,)
     ):
-        yield row["id"], partial(_decode1, row["data"], parts[row["id"]])
+        yield row["id"], partial(_decode_row1, row["data"], parts[row["id"]])
 
 
-def _decode1(data: str, parts: list[str]) -> Decoded:
-    info = parse_json(data)
-    kept = [part for part in map(parse_json, parts) if part["type"] != "compaction"]
-    message = Codec1().decode({"info": info, "parts": kept})
+def _decode_row1(data: str, parts: list[str]) -> Decoded:
+    return _decode1(parse_json(data), map(parse_json, parts))
+
+
+def _decode1(info: Json, parts: Iterable[Json]) -> Decoded:
+    message = Codec1().decode({"info": info, "parts": [part for part in parts if part["type"] != "compaction"]})
     answered = info["role"] == "assistant" and not info.get("summary")
     return [message] if message else [], Model(info["providerID"], info["modelID"]) if answered else None
 
@@ -127,12 +169,17 @@ def _decode1(data: str, parts: list[str]) -> Decoded:
 def _rows2(database: sqlite3.Connection, session: str) -> Rows:
     query = "SELECT id, type, time_created, data FROM session_message WHERE session_id = ? ORDER BY seq"
     for row in database.execute(query, (session,)):
-        yield row["id"], partial(_decode2, row)
+        yield row["id"], partial(_decode_row2, row)
 
 
-def _decode2(row: sqlite3.Row) -> Decoded:
-    stored: Json = parse_json(row["data"]) | {"id": row["id"], "type": row["type"]}
-    decoded = filter(None, map(Codec2().decode, request_messages(stored)))
-    messages = [msgspec.structs.replace(message, time=row["time_created"] / 1000) for message in decoded]
+def _decode_row2(row: sqlite3.Row) -> Decoded:
+    return _decode2(parse_json(row["data"]) | {"id": row["id"], "type": row["type"]}, row["time_created"])
+
+
+def _decode2(stored: Json, milliseconds: int) -> Decoded:
+    decoded = list(filter(None, map(Codec2().decode, request_messages(stored))))
     model = stored["model"] if stored["type"] == "assistant" else None
+    if model and stored.get("error"):
+        decoded.append(Message("assistant", (Part("context", stored["error"]["message"]),), aside=True))
+    messages = [msgspec.structs.replace(message, time=milliseconds / 1000) for message in decoded]
     return messages, model and Model(model["providerID"], model["id"])

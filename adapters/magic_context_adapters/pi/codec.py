@@ -58,7 +58,7 @@ def _is_fleeting(raw: Json) -> bool:
     """An unfinished reply, a result made up for one of its calls, or an instruction for one run.
 
     Pi never sends these. OMP does until it next resumes or compacts, and then drops them from the middle of the
-    history: had they been recorded, all that follows would become a new branch, without its drops and summaries.
+    history: were they on the branch, all that follows would become a new one, without its drops and summaries.
     """
     details = raw.get("details")
     ending = raw.get("stopReason") or (isinstance(details, dict) and details.get("source"))
@@ -68,6 +68,10 @@ def _is_fleeting(raw: Json) -> bool:
 def decode(raw: Json) -> Message | None:
     role, blocks, stamp = raw.get("role", ""), _blocks(raw), raw.get("timestamp")
     time = stamp / 1000 if isinstance(stamp, int | float) else 0.0
+    if role == "assistant" and _is_fleeting(raw):
+        said = [_part(block, "text") for block in blocks]
+        said += [Part("context", raw["errorMessage"])] if raw.get("errorMessage") else []
+        return Message("assistant", tuple(said), time, aside=True) if said else None
     if role == "system" or raw.get("excludeFromContext") or _is_fleeting(raw) or (role == "assistant" and not blocks):
         return None
     if role == "toolResult":

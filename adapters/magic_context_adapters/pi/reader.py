@@ -87,8 +87,10 @@ class OmpReader(PiReader):
         return folders.shared_sessions()
 
     def _as_sent(self, raw: Json | None, path: Path) -> Json | None:
-        if not raw or raw.get("retryRecovery") or raw.get("customType") in _NOT_RESUMED:
+        if not raw or raw.get("customType") in _NOT_RESUMED:
             return None
+        if raw.get("retryRecovery"):  # a reply that OMP asked for again, and no longer sends
+            return raw | {"stopReason": "error"}
         for block in raw["content"] if isinstance(raw.get("content"), list) else ():
             if blob := _BLOB.fullmatch(str(block.get("data"))):
                 block["data"] = _blob(blob[1], path) or block["data"]

@@ -44,7 +44,7 @@ Found = tuple[Path, Adapter, RecordedSession]
 
 
 def _replies(session: RecordedSession) -> int:
-    return sum(message.role == "assistant" for message in session.messages[1:])
+    return sum(message.role == "assistant" and not message.aside for message in session.messages[1:])
 
 
 def _named(files: Sequence[Path], errors: Console) -> Iterator[Found]:

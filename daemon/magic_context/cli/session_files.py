@@ -21,5 +21,7 @@ def unrecognised(path: Path, hosts: Sequence[Adapter]) -> str:
         empty = next(iter(textfile.json_lines(path, damage)), None) is None
     except UserError as error:
         return str(error)
-    cause = damage[0].replace("skipped, ", "") if damage else f"{path}: {'it is empty' if empty else 'unknown format'}"
+    cause = f"{path}: {'it is empty' if empty and not damage else 'unknown format'}"
+    if damage and path.suffix.lower() != ".json":  # the lines of one JSON document mean nothing by themselves
+        cause = damage[0].replace("skipped, ", "")
     return f"{cause.rstrip('.')}. Name a session file of {', '.join(host.title for host in hosts)}."

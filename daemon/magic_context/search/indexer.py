@@ -42,7 +42,8 @@ def _read() -> tuple[int, dict[str, list[Item]]]:
             asked = index.tools_asked(last) if any(part.call_id and not part.tool for part in parts) else {}
             for piece, passage in enumerate(passages.cut(parts)):
                 if not passages.is_recall(asked.get(passage.call_id, "")):
-                    item = Item(last, piece, time, passages.profile(passage), passages.fingerprint(passage))
+                    when = passage.time or time
+                    item = Item(last, piece, when, passages.profile(passage), passages.fingerprint(passage))
                     found[project].append(item)
                 size += len(passage.text)
             if size > _READ_CHARACTERS:

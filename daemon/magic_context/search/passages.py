@@ -36,6 +36,7 @@ class Passage(NamedTuple):
     tool: str = ""
     call_id: str = ""
     start: int = 0  # where it begins in its part
+    time: float = 0.0  # if not its message's
 
 
 class Profile(NamedTuple):
@@ -96,7 +97,7 @@ def readable(body: str) -> list[Passage]:
     found, added = [], list[str]()
     for part in message.parts:
         if part.kind == "text":
-            found.append(Passage("assistant" if message.role == "assistant" else "user", part.text))
+            found.append(Passage("assistant" if message.role == "assistant" else "user", part.text, time=part.time))
         elif part.kind == "call" and not is_recall(part.tool):
             found.append(Passage("call", _call_text(part), part.tool))
         elif part.kind == "result" and not is_recall(part.tool):

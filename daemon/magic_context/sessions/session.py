@@ -22,7 +22,7 @@ from magic_context.sessions.addressing import Addressed
 from magic_context.sessions.ledger import Costs
 from magic_context.sessions.records import Changes, Stored
 from magic_context.sessions.sizing import Sizing
-from magic_context.sessions.tree import ROOT, Node, Placed, Tree, anchor_of, chains, numbered_to, place
+from magic_context.sessions.tree import ROOT, Node, Placed, Tree, anchor_of, asides, chains, numbered_to, place
 from magic_context.transcript import tokens
 from magic_context.transcript.message import Entry, Json, Message, Model, Usage
 from magic_context.transcript.numbering import identity
@@ -156,7 +156,8 @@ class Session:
         # The last known message is read again, because a system message after it belongs to it.
         known = max(0, bisect.bisect_left(self.listed.places, keep) - 1)
         start = self.listed.places[known] if known else 0
-        placed = place(map(codec.decode, raw[start:]), start)
+        decoded = [codec.decode(message) for message in raw[start:]]
+        placed = place(decoded, start)
         if start:
             self.timeline.truncate(self.listed.base + known)
             del self.listed.places[known:]
@@ -179,6 +180,9 @@ class Session:
             await self._carry_drops(before, old_view, made)
         if moved or not start:
             self.set_compartments(self.every_compartment)
+        for at, message in asides(decoded, start):
+            depth = listed.base + bisect.bisect(listed.places, at)
+            made += self.tree.add_aside(self.timeline.entries[depth - 1].ordinal if depth else 0, message)
         return made
 
     async def _carry_drops(self, before: Sequence[Entry], old: View, made: Sequence[Node]) -> None:

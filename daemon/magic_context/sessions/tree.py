@@ -62,13 +62,20 @@ def place(decoded: Iterable[Message | None], start: int = 0) -> list[Placed]:
     """A host may move its system messages or drop them, so each is recorded as part of the message before it."""
     placed: list[Placed] = []
     for index, message in enumerate(decoded, start):
-        if message and message.role != "system":
+        if not message or message.aside:
+            continue
+        if message.role != "system":
             placed.append(Placed(index, message))
-        elif message and placed:
+        elif placed:
             at, host = placed[-1]
             extra = tuple(replace(part, kind="context") for part in message.parts)
             placed[-1] = Placed(at, replace(host, parts=host.parts + extra, pinned=host.pinned or message.pinned))
     return placed
+
+
+def asides(decoded: Iterable[Message | None], start: int = 0) -> list[Placed]:
+    """The messages that are stored but belong to no branch."""
+    return [Placed(index, message) for index, message in enumerate(decoded, start) if message and message.aside]
 
 
 def chains(start: str, messages: Iterable[Message]) -> list[str]:
@@ -130,3 +137,14 @@ class Tree:
             self.timeline.append(node.entry)
             made.append(node)
         return made
+
+    def add_aside(self, parent: int, message: Message) -> list[Node]:
+        """Hang a message from `parent`, unless it is there already. The model never sees it, so it has no tags."""
+        before = self.nodes[parent].entry.chain if parent else ROOT
+        chain = link(f"{before} aside {message.time}", message)
+        if chain in self.by_chain:
+            return []
+        self.last_ordinal += 1
+        node = Node(Entry(self.last_ordinal, chain, number(message, itertools.repeat(0), {})), parent, self.last_tag)
+        self.nodes[self.last_ordinal] = self.by_chain[chain] = node
+        return [node]

@@ -37,6 +37,7 @@ class Part(Struct, frozen=True, omit_defaults=True):
     media: tuple[Media, ...] = ()
     tag: int = 0  # given when the part is recorded; a call and its result share one
     tokens: int = 0  # counted when the part is recorded
+    time: float = 0.0  # if not the message's: a host may join texts that were written days apart
 
 
 class Message(Struct, frozen=True):
@@ -44,6 +45,7 @@ class Message(Struct, frozen=True):
     parts: tuple[Part, ...]
     time: float = 0.0  # seconds since the epoch, or 0 when the host does not say
     pinned: bool = False  # carries the host's standing instructions, so it is never folded away
+    aside: bool = False  # said, but left out of later requests, like a reply that broke off; stored only for search
 
 
 class Entry(Struct, frozen=True):

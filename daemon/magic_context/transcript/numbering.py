@@ -36,8 +36,11 @@ def retold(message: Message, stored: Message) -> str:
     if message.time and message.time == stored.time:
         return ""
 
+    # Without both times the results say nothing: a host may add a reminder to the one that it sends.
+    timed = message.time and stored.time
+
     def content(given: Message) -> str:
-        results = [part.text for part in given.parts if part.kind == "result" and message.time]
+        results = [part.text for part in given.parts if part.kind == "result" and timed]
         return "\0".join(results + [media.data for part in given.parts for media in part.media])
 
     return new if (new := content(message)) != content(stored) else ""

@@ -86,14 +86,20 @@ def test_a_prompt_is_the_same_with_and_without_plan_modes_reminder():
     [
         (V1, user1({"type": "text", "text": "status", "ignored": True})),
         (V1, assistant1()),
-        (V1, assistant1({"type": "text", "text": "half"}, error={"name": "APIError"})),
-        (V1, assistant1(REASONING, error={"name": "MessageAbortedError"})),
         (V2, {"role": "system", "content": [{"type": "effort", "effort": "high"}]}),
         (V2, {"role": "assistant", "content": [{"type": "text", "text": "MAXIMUM STEPS REACHED"}]}),
     ],
 )
 def test_what_is_not_part_of_the_conversation_is_not_recorded(codec, raw):
     assert codec.decode(raw) is None
+
+
+@pytest.mark.parametrize(
+    ("part", "error"), [({"type": "text", "text": "half"}, "APIError"), (REASONING, "MessageAbortedError")]
+)
+def test_a_failed_reply_that_the_host_never_sends_is_set_aside(part, error):
+    message = V1.decode(assistant1(part, error={"name": error}))
+    assert message.aside and [each.text for each in message.parts] == [part["text"], error]
 
 
 def test_a_reply_that_the_user_stopped_is_kept():

@@ -13,9 +13,14 @@ _LISTED = 5
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
         if path.is_dir():
-            yield from sorted(file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and file.is_file())
+            yield from sorted(file for file in path.rglob("*") if file.is_file())
         else:
             yield path
+
+
+def _some(names: Sequence[object]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(map(str, names[:_LISTED])) + more
 
 
 @click.command()
@@ -55,6 +60,9 @@ def _import_sessions(paths: Sequence[Path], project: str | None) -> None:
 
     adapters = adapter.installed()
     files: dict[Path, adapter.Adapter | None] = dict.fromkeys(_files(paths))
+    others = [path for path in files if path not in paths and path.suffix.lower() not in _SUFFIXES]
+    for path in others:
+        del files[path]
     if not paths:
         files = {path: each for each in adapters for path in each.reader.find()}
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -66,8 +74,7 @@ def _import_sessions(paths: Sequence[Path], project: str | None) -> None:
             if not console.is_terminal and (number == 1 or number % 100 == 0):
                 console.print(f"Importing file {number:,} of {len(files):,}")
             if not (host := files[path] or host_of(path, adapters)):
-                if path in paths or path.suffix == ".jsonl":
-                    console.print(f"Skipped {unrecognised(path, adapters)}")
+                console.print(f"Skipped {unrecognised(path, adapters)}")
                 failed += path in paths
                 continue
             try:
@@ -83,10 +90,12 @@ def _import_sessions(paths: Sequence[Path], project: str | None) -> None:
                 console.print(f"{path}: and {len(warnings) - _LISTED:,} more warnings")
             sessions, messages = sessions + done["sessions"], messages + done["messages"]
             directories |= dict.fromkeys(done["directories"])
+    if others:
+        kinds = ", ".join(_SUFFIXES)
+        console.print(f"Skipped {_some(others)}: in a folder, only {kinds} files are read. Name another by itself.")
     if sessions:
         click.echo(f"Imported {plural(messages, 'new message')} from {plural(sessions, 'session')}.")
-        more = f" and {len(directories) - _LISTED:,} more" if len(directories) > _LISTED else ""
-        click.echo(f"Run `magic-context search` in {', '.join(list(directories)[:_LISTED])}{more}.")
+        click.echo(f"Run `magic-context search` in {_some(list(directories))}.")
     if failed:
         raise UserError(f"{plural(failed, 'file')} could not be imported; see above.")
     if not sessions and paths:

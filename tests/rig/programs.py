@@ -47,6 +47,7 @@ PINNED = {
     "opencode1": Pinned({"opencode-ai": "1.19.5"}, (("opencode-ai", "postinstall.mjs"),)),
     "opencode2": Pinned({"@opencode/cli": "2.2.5"}, (("@opencode/cli", "postinstall.mjs"),)),
     "claude": Pinned({"@anthropic-ai/claude-code": "2.1.358"}, (("@anthropic-ai/claude-code", "install.cjs"),)),
+    "codex": Pinned({"@openai/codex": "0.177.3"}),
 }
 
 

@@ -4,7 +4,7 @@ import contextlib
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +46,18 @@ def conflicts(title: str, plugins: Iterable[str], where: object) -> list[Finding
             text = f"{title} also loads {plugin}, which seems to rewrite history. That defeats the prompt cache."
             found.append(Conflict("warning", text, remedy))
     return found
+
+
+def arguments_start(command: Sequence[str], program: str) -> int:
+    """Where a host's own arguments begin, also after a wrapper such as npx. Zero if the command is another program."""
+    spelling = re.compile(rf"{re.escape(program)}(-code)?(@.*|\.exe|\.js)?")
+    for index, word in enumerate(command):
+        if index and command[index - 1].startswith("--"):
+            continue  # an option's value, as in --model claude
+        real = Path(shutil.which(word) or word).resolve() if index == 0 else Path(word)
+        if spelling.fullmatch(Path(word).name) or spelling.fullmatch(real.name):
+            return index + 1
+    return 0
 
 
 def version(title: str, program: str, *tested: str) -> Finding:

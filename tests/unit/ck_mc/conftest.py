@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import json
 from collections import deque
 
@@ -8,10 +9,15 @@ from aiohttp import web
 
 from magic_context import paths
 from magic_context.server.channel import Channel
-from magic_context_adapters.ck_mc.doors import Doors, Notices
-from magic_context_adapters.ck_mc.gateway import Gateway
-from magic_context_adapters.ck_mc.link import Link
-from magic_context_adapters.ck_mc.upstream import Upstream
+from magic_context_adapters.ck_mc import routing
+from magic_context_adapters.ck_mc.anthropic.wire import MESSAGES
+from magic_context_adapters.ck_mc.hooks import Hooks
+from magic_context_adapters.gateway.doors import Tools
+from magic_context_adapters.gateway.link import Link
+from magic_context_adapters.gateway.notices import Notices
+from magic_context_adapters.gateway.server import Gateway
+from magic_context_adapters.gateway.upstream import Upstream
+from magic_context_adapters.gateway.wire import Provider
 from tests.unit.ck_mc.support import KEY, answer, body
 
 
@@ -33,6 +39,10 @@ class Model:
 
 class Bench:
     """A gateway between an HTTP client and a model, with the real daemon behind a real socket."""
+
+    def new_gateway(self, upstream=None, **options):
+        providers = [Provider([MESSAGES], lambda _: upstream or self.upstream)]
+        return Gateway(self.link, providers, functools.partial(routing.route, **options))
 
     async def post(self, messages, *, session="s1", kind="main", agent="", headers=None, **fields):
         hints = {"session-id": session, "request-class": kind, "agent-id": agent}
@@ -80,12 +90,12 @@ async def bench(request, daemon, model, project):
     server = await asyncio.start_unix_server(
         lambda reader, writer: daemon.spawn(Channel(daemon, reader, writer).serve(), "a client").done(), paths.socket()
     )
-    bench.upstream = Upstream(f"{model.url}/base", {})
-    bench.link = Link(str(project), bench.upstream, bench.notices.tell)
+    bench.upstream = Upstream(f"{model.url}/base", {}, "BASE_URL")
+    bench.link = Link("ck-mc", str(project), bench.notices.tell)
     await bench.link.open()
     options = {"window": 200_000} | getattr(request, "param", {})
-    async with Gateway(bench.link, bench.upstream, **options) as bench.gateway, aiohttp.ClientSession() as bench.http:
-        bench.gateway.doors |= Doors(bench.link, bench.gateway, bench.notices).by_path()
+    async with bench.new_gateway(**options) as bench.gateway, aiohttp.ClientSession() as bench.http:
+        bench.gateway.doors |= Hooks(bench.gateway, bench.notices).by_path() | {"/mcp": Tools(bench.gateway).door}
         yield bench
     await bench.link.close()
     await bench.upstream.close()

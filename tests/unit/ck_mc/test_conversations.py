@@ -10,7 +10,6 @@ from magic_context.errors import UserError
 from magic_context.models.attempts import hint_in_text
 from magic_context.rpc import table
 from magic_context_adapters.ck_mc.anthropic.request import Request
-from magic_context_adapters.ck_mc.gateway import Gateway
 from tests.unit.ck_mc.support import (
     KEY,
     OURS,
@@ -171,7 +170,7 @@ async def test_an_overflow_is_mended_unseen(bench, in_stream):
 
 
 async def test_the_window_is_the_one_that_the_request_opts_in_to(bench, heard):
-    async with Gateway(bench.link, bench.upstream) as bench.gateway:
+    async with bench.new_gateway() as bench.gateway:
         for beta in ("effort-2025-11-24", "effort-2025-11-24,context-1m-2025-08-07"):
             await bench.send(HISTORY, model="claude-sonnet-4-6", headers={"anthropic-beta": beta})
     assert [params.model.window for name, params in heard if name == "prepare"] == [0, 1_000_000]
@@ -200,7 +199,7 @@ async def test_a_failing_daemon_leaves_the_last_view_else_the_request_itself(ben
 async def test_a_resumed_session_gets_its_stored_view_from_a_daemon_that_cannot_plan(bench, monkeypatch):
     history = await dropped(bench)
     monkeypatch.delitem(table.METHODS, "session.prepare")
-    async with Gateway(bench.link, bench.upstream) as bench.gateway:
+    async with bench.new_gateway() as bench.gateway:
         assert shown(await bench.send([*history, assistant("Done."), user("More.")]), "log") == "[dropped §2§]"
 
 

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from magic_context import wiring
 from magic_context.errors import UserError
 from magic_context_adapters.ck_mc import host_settings, launcher
 from magic_context_adapters.ck_mc.attachment import attach
@@ -101,7 +102,7 @@ def test_settings_that_cannot_be_read_are_named(given):
     ],
 )
 def test_claude_code_is_found_behind_a_wrapper(command, start):
-    assert launcher.claude_ends_at(command.split()) == start
+    assert wiring.arguments_start(command.split(), "claude") == start
 
 
 def test_the_window_is_the_least_that_the_user_has_set():

@@ -10,8 +10,8 @@ import pytest
 from aiohttp import web
 
 from magic_context.errors import UserError
-from magic_context_adapters.ck_mc import gateway
-from magic_context_adapters.ck_mc.upstream import Upstream
+from magic_context_adapters.gateway import server
+from magic_context_adapters.gateway.upstream import Upstream
 from tests.unit.ck_mc.support import KEY, body, event, events, failure, opened, user
 
 HELLO = [user("Hello.")]
@@ -132,12 +132,41 @@ async def test_a_broken_stream_ends_with_a_whole_error_event(bench, ending):
     assert "broke off" in json.loads(data.removeprefix("data: "))["error"]["message"]
 
 
+@pytest.mark.parametrize("path", ["/v1/complete", "/v1/sessions/s1/events", "/direct/v1/messages"])
+async def test_a_stream_on_another_endpoint_passes_byte_for_byte(bench, path):
+    sent = b'event: completion\ndata: {"completion": "Hi"}\n\ndata: no blank line after this'
+
+    async def other(request):
+        return web.Response(body=sent, content_type="text/event-stream")
+
+    bench.model.script.append(other)
+    assert await (await bench.http.post(bench.gateway.url + path, data=b"{}")).read() == sent
+
+
+async def test_a_body_that_breaks_on_another_endpoint_breaks_for_the_client(bench):
+    seen = asyncio.Event()
+
+    async def broken(request):
+        response = await opened(request)
+        await response.write(b"data: half")
+        await seen.wait()
+        request.transport.abort()
+        return response
+
+    bench.model.script.append(broken)
+    response = await bench.http.get(f"{bench.gateway.url}/v1/files/f1/content")
+    assert await response.content.readexactly(10) == b"data: half"
+    seen.set()
+    with pytest.raises(aiohttp.ClientPayloadError):
+        await response.read()
+
+
 async def test_an_upstream_that_is_down_is_named(bench):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{unused.getsockname()[1]}"
-        upstream = Upstream(address.replace("//", "//me:secret@"), {})
-        async with gateway.Gateway(bench.link, upstream) as bench.gateway:
+        upstream = Upstream(address.replace("//", "//me:secret@"), {}, "BASE_URL")
+        async with bench.new_gateway(upstream) as bench.gateway:
             response = await bench.post(HELLO)
         await upstream.close()
     assert response.status == 502
@@ -170,8 +199,8 @@ async def test_an_oversized_body_is_refused_whether_or_not_it_says_so(bench, mon
     async def chunks():
         yield b" " * 2**21
 
-    monkeypatch.setattr(gateway, "MAX_BODY", 2**20)
-    async with gateway.Gateway(bench.link, bench.upstream) as small:
+    monkeypatch.setattr(server, "MAX_BODY", 2**20)
+    async with bench.new_gateway() as small:
         for data in (aiohttp.BytesPayload(b" " * (2**20 + 1)), chunks()):
             response = await bench.http.post(f"{small.url}/v1/messages", data=data)
             assert response.status == 413
@@ -198,7 +227,7 @@ async def test_what_is_not_a_conversation_goes_out_byte_for_byte(bench):
 
 async def test_the_hosts_proxy_is_used_unless_the_upstream_is_exempt(model):
     for exempt, target in (("other.example", f"{model.url}/x"), ("other.example 127.0.0.1", "/x")):
-        upstream = Upstream(model.url, {"HTTPS_PROXY": model.url, "NO_PROXY": exempt})
+        upstream = Upstream(model.url, {"HTTPS_PROXY": model.url, "NO_PROXY": exempt}, "BASE_URL")
         (await upstream.send("GET", "/x", [], b"")).close()
         await upstream.close()
         assert model.requests[-1].raw_path == target
@@ -207,4 +236,4 @@ async def test_the_hosts_proxy_is_used_unless_the_upstream_is_exempt(model):
 @pytest.mark.parametrize("address", ["localhost:4000", "ftp://127.0.0.1", "http://[", "http://"])
 def test_a_base_url_that_is_no_address_is_explained(address):
     with pytest.raises(UserError, match="ANTHROPIC_BASE_URL"):
-        Upstream(address, {})
+        Upstream(address, {}, "ANTHROPIC_BASE_URL")

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from magic_context.transcript.activity import file_text
 from magic_context.transcript.edits import Patch, Prefix, Remove, Replace, Suffix, apply
 from magic_context_adapters.ck_mc import CK_MC
-from magic_context_adapters.ck_mc import events as sse
 from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec
 from magic_context_adapters.ck_mc.anthropic.reply import Reply
 from magic_context_adapters.ck_mc.anthropic.request import Request, side_call_headers
+from magic_context_adapters.gateway import events as sse
 from tests.rig import anthropic as provider
 from tests.unit.ck_mc.support import (
     INSTRUCTIONS,

@@ -1,10 +1,9 @@
-"""Reads a Messages response as it passes. Nothing here changes it, so what we do not understand is harmless."""
+"""Reads a Messages response as it passes."""
 
-import contextlib
 import json
 
 from magic_context.transcript.message import Json
-from magic_context_adapters.ck_mc.anthropic.request import loads
+from magic_context_adapters.gateway import wire
 
 _USAGE = {
     "input_tokens": "input",
@@ -13,26 +12,11 @@ _USAGE = {
     "output_tokens": "output",
 }
 _DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
-_ERROR_TYPES = {400: "invalid_request_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
-_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
-def error_body(status: int, message: str) -> bytes:
-    error = {"type": _ERROR_TYPES.get(status, "api_error"), "message": f"Magic Context: {message}"}
-    return json.dumps({"type": "error", "error": error}).encode()
-
-
-def error_event(message: str) -> bytes:
-    return b"event: error\ndata: " + error_body(502, message) + b"\n\n"
-
-
-class Reply:
+class Reply(wire.Reply):
     def __init__(self) -> None:
-        self.usage: dict[str, int] = {}
-        self.error = ""
-        self.calls: dict[str, str] = {}  # tool names, by tool-use id
-        self.finished = False
-        self.truncated = False  # known only of a whole body
+        super().__init__()
         self._blocks: dict[int, Json] = {}
 
     @property
@@ -43,11 +27,6 @@ class Reply:
     @property
     def text(self) -> str:
         return "".join(block.get("text", "") for block in self._blocks.values())
-
-    def read(self, data: bytes) -> None:
-        """Take in one event's data, or a whole body."""
-        with contextlib.suppress(*_MISSHAPEN):
-            self._read(loads(data))
 
     def _read(self, event: Json) -> None:
         match event.get("type"):

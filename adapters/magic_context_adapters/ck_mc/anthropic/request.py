@@ -1,9 +1,8 @@
 """A Messages request: what the daemon is told about it, and the body that goes out in its place."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,41 +12,11 @@ from magic_context_adapters.ck_mc.anthropic.codec import blocks, text_block
 from magic_context_adapters.ck_mc.anthropic.grouping import regroup, rejoin
 from magic_context_adapters.ck_mc.anthropic.marks import MARK, MAX_MARKS, place_marks
 from magic_context_adapters.ck_mc.names import TOOL_PREFIX
+from magic_context_adapters.gateway.bodies import dumps, loads, shared, split
 
 _BILLING = "x-anthropic-billing-header:"  # a system block that changes by itself, and is not part of the prompt
 _SUBSCRIPTION = re.compile(r"sk-ant-oat|\boauth-\d")  # its token, and the beta flag that goes with it
 _HOST_HEADERS = ("x-claude-", "x-stainless-", "x-app", "anthropic-beta", "user-agent")
-
-
-def loads(data: bytes) -> Any:
-    try:
-        return msgspec.json.decode(data)
-    except msgspec.DecodeError:  # it is the faster one, but refuses the half emoji that JavaScript can send
-        return json.loads(data)
-
-
-def dumps(value: object) -> bytes:
-    try:
-        return msgspec.json.encode(value)
-    except UnicodeEncodeError:
-        return json.dumps(value, separators=(",", ":")).encode()
-
-
-def shared(old: Sequence[object], new: Sequence[object]) -> int:
-    """How many items at the start of two lists are equal."""
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((index for index, (was, now) in pairs if was is not now and was != now), min(len(old), len(new)))
-
-
-def _split(data: bytes) -> tuple[Json, list[msgspec.Raw]]:
-    """A body's other fields, and its messages still as JSON."""
-    try:
-        fields = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
-        messages = msgspec.json.decode(fields.pop("messages"), type=list[msgspec.Raw])
-        return {name: loads(bytes(value)) for name, value in fields.items()}, messages
-    except msgspec.DecodeError:
-        body = json.loads(data)
-        return body, [msgspec.Raw(dumps(message)) for message in body.pop("messages")]
 
 
 class _Parsed(NamedTuple):
@@ -60,7 +29,7 @@ class Request:
 
     def __init__(self, data: bytes, recent: Iterable["Request"] = ()) -> None:
         """Most of a request is the same as in one of the `recent` ones, and is not parsed again."""
-        self._body, self._raw = _split(data)
+        self._body, self._raw = split(data, "messages")
         self._parsed: list[_Parsed] = []
         if earlier := next((other for other in recent if other._raw[:1] == self._raw[:1]), None):
             self._parsed = earlier._parsed[: shared(earlier._raw, self._raw)]

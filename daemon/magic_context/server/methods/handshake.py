@@ -23,16 +23,20 @@ class Hello(msgspec.Struct):
     side_calls: bool = False
 
 
+def codec_for(host: adapter.Adapter, dialect: str) -> adapter.Codec:
+    if dialect not in host.codecs:
+        raise UserError(f"{host.name} has no dialect {dialect!r}. Choose one of: {', '.join(host.codecs)}.")
+    return host.codecs[dialect]
+
+
 @method("initialize")
 async def initialize(daemon: Daemon, client: Client, params: Hello) -> Json:
     """Say who is calling, and learn the tools. Present the returned `switches` on every later connection."""
     if params.protocol != PROTOCOL:
         raise UserError(f"This daemon speaks protocol {PROTOCOL}, not {params.protocol}. Run `magic-context setup`.")
     if host := adapter.load(params.host) if params.host else None:
-        codecs = host.codecs
-        client.dialect = params.dialect or next(iter(codecs))
-        if client.dialect not in codecs:
-            raise UserError(f"{params.host} has no dialect {params.dialect!r}. Choose one of: {', '.join(codecs)}.")
+        client.dialect = params.dialect or next(iter(host.codecs))
+        codec_for(host, client.dialect)  # refuses one that the host does not have
     client.name, client.host = params.name or params.host, params.host
     client.version, client.pid, client.directory = params.version, params.pid, params.directory
     client.switches = params.switches or Switches.of(daemon.config.get())

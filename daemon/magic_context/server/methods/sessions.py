@@ -10,6 +10,7 @@ from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.rpc.table import method
 from magic_context.server.commands import COMMANDS, Invocation
+from magic_context.server.methods.handshake import codec_for
 from magic_context.sessions import checkpoint, feedback, records, request
 from magic_context.sessions.peek import peek
 from magic_context.sessions.records import Changes
@@ -33,6 +34,7 @@ class Listed(Named, kw_only=True):
     messages: list[Json]
     keep: int = 0
     revision: str | None = None
+    dialect: str = ""
 
 
 class Prepare(Listed, kw_only=True):
@@ -61,8 +63,8 @@ class Slash(Struct):
     directory: str = ""
 
 
-def _codec(client: Client) -> Codec:
-    return adapter.load(client.host).codecs[client.dialect]
+def _codec(client: Client, params: Listed) -> Codec:
+    return codec_for(adapter.load(client.host), params.dialect or client.dialect)
 
 
 def _address(client: Client, params: Named) -> Address:
@@ -70,7 +72,7 @@ def _address(client: Client, params: Named) -> Address:
 
 
 async def _follow(session: Session, client: Client, params: Listed) -> list[Node] | None:
-    return await request.follow(session, client, _codec(client), params.keep, params.revision, params.messages)
+    return await request.follow(session, client, _codec(client, params), params.keep, params.revision, params.messages)
 
 
 @method("session.prepare")
@@ -87,7 +89,7 @@ async def prepare(daemon: Daemon, client: Client, params: Prepare) -> request.Pr
         facts = request.Facts(
             params.model, params.tools, params.fixed, params.partial, params.marks, params.missed, params.held
         )
-        return await request.prepare(session, client, _codec(client), made, facts)
+        return await request.prepare(session, client, _codec(client, params), made, facts)
 
 
 @method("session.record")
@@ -107,7 +109,7 @@ async def record(daemon: Daemon, client: Client, params: Listed) -> Json:
 async def peek_at(daemon: Daemon, client: Client, params: Listed) -> Json:
     """The current patches for a whole list that shares the session's history. Nothing is recorded."""
     async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
-        return {"patches": peek(session, _codec(client), params.messages) if session else []}
+        return {"patches": peek(session, _codec(client, params), params.messages) if session else []}
 
 
 @method("session.report")

@@ -10,9 +10,9 @@ import msgspec
 from magic_context.errors import UserError
 from magic_context.transcript.edits import Patch
 from magic_context.transcript.message import Json
-from magic_context_adapters.ck_mc.anthropic.reply import Reply
-from magic_context_adapters.ck_mc.anthropic.request import Request, shared
-from magic_context_adapters.ck_mc.link import Link
+from magic_context_adapters.gateway.bodies import shared
+from magic_context_adapters.gateway.link import Link
+from magic_context_adapters.gateway.wire import Reply, Request, Wire
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +35,8 @@ class _Seen:
 
 
 class Conversation:
-    def __init__(self, link: Link, key: str, subagent: bool) -> None:
-        self.key, self.subagent = key, subagent
+    def __init__(self, link: Link, wire: Wire, key: str, subagent: bool, directory: str) -> None:
+        self.wire, self.key, self.subagent, self.directory = wire, key, subagent, directory
         self.latest: Request | None = None
         self._link = link
         self._turn = asyncio.Lock()  # first come, first served: a report is in before the next request is prepared
@@ -87,12 +87,15 @@ class Conversation:
                     await self._sync("session.record", messages, self._seen.fixed, {})
             return False
 
+    def _address(self) -> Json:
+        return {"session": self.key, "dialect": self.wire.dialect}
+
     async def _report(self, **outcome: object) -> Json:
         return await self._link.call("session.report", {"session": self.key, **outcome}) or {}
 
     async def _sync(self, method: str, messages: list[Json], fixed: str, params: Json) -> Json:
         """Send what the daemon has not seen, or everything if it has forgotten."""
-        params = params | {"session": self.key, "subagent": self.subagent}
+        params = params | self._address() | {"subagent": self.subagent, "directory": self.directory}
         for keep in (shared(self._seen.messages, messages), 0):
             news: Json = {"keep": keep, "messages": messages[keep:]}
             if keep:
@@ -108,7 +111,7 @@ class Conversation:
     async def _current_view(self, request: Request) -> bytes:
         view = self._view
         if not self._viewed or shared(self._viewed, request.messages) < len(self._viewed):
-            params = {"session": self.key, "messages": request.messages}
+            params = self._address() | {"messages": request.messages}
             view = msgspec.convert(await self._link.call("session.peek", params), View)
         return request.render(view.patches, view.marks)
 

@@ -1,4 +1,4 @@
-"""The one address that the gateway talks to."""
+"""An address that the gateway forwards to. It is fixed at launch."""
 
 import ssl
 import urllib.request
@@ -26,8 +26,8 @@ def end_to_end(headers: Iterable[tuple[str, str]]) -> Headers:
 class Upstream:
     """Reached as the host would have reached it: through its proxy, with its certificates."""
 
-    def __init__(self, base: str, env: Mapping[str, str]) -> None:
-        self._base = _parse(base)
+    def __init__(self, base: str, env: Mapping[str, str], setting: str) -> None:
+        self._base = _parse(base, setting)
         self._proxy = _proxy(self._base, env)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=_certificates(env)),
@@ -72,13 +72,13 @@ class Upstream:
         await self._session.close()
 
 
-def _parse(base: str) -> URL:
+def _parse(base: str, setting: str) -> URL:
     try:
         url = URL(base.strip()).with_fragment(None)
     except ValueError:
         url = URL()
     if url.scheme not in ("http", "https") or not url.host:
-        raise UserError("ANTHROPIC_BASE_URL is not an http:// or https:// address. Correct it, or unset it.")
+        raise UserError(f"{setting} is not an http:// or https:// address. Correct it, or unset it.")
     return url
 
 

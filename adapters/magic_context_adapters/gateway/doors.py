@@ -1,0 +1,53 @@
+"""What the gateway answers itself, on any host: MCP for the agent's tools, and slash commands for the user."""
+
+from aiohttp import web
+
+from magic_context.errors import UserError
+from magic_context.rpc import mcp
+from magic_context.transcript.message import Json
+from magic_context_adapters.gateway.server import Gateway
+
+
+class Tools:
+    """The backend of the MCP server."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._link, self._calls = gateway.link, gateway.calls
+
+    async def door(self, client: web.Request, body: bytes) -> web.Response:
+        if client.method != "POST":
+            return web.Response(status=405, headers={"Allow": "POST"})
+        text = await mcp.answer(body.decode(errors="replace"), self)
+        return web.Response(text=text, content_type="application/json") if text else web.Response(status=202)
+
+    async def start(self, client_name: str) -> str:
+        return ""  # guidance goes in the system prompt, where it can follow each agent's own tools
+
+    async def tools(self) -> list[Json]:
+        return list(self._link.welcome["tools"])
+
+    async def call(self, name: str, arguments: Json, meta: Json) -> Json:
+        call, session = self._calls.claim(str(meta.get("claudecode/toolUseId", "")), name)
+        params = {"name": name, "arguments": arguments, "session": session, "call_id": call}
+        reply: Json = await self._link.call("tool.call", params, patient=True)
+        return reply
+
+
+async def run_command(gateway: Gateway, session: str, name: str, arguments: str) -> str | None:
+    """What the user is shown, or None if the command is not ours."""
+    if not any(command["name"] == name for command in gateway.link.welcome["commands"]):
+        return None
+    await gateway.settle()
+    params = {"name": name, "arguments": arguments, "session": session}
+    try:
+        return str((await gateway.link.call("command.run", params, patient=True))["text"])
+    except UserError as error:
+        return str(error)
+
+
+async def status_line(gateway: Gateway, session: str) -> str:
+    await gateway.settle()
+    try:
+        return str((await gateway.link.call("session.status", {"session": session}))["status"])
+    except UserError:
+        return "ctx offline · run magic-context doctor"

@@ -44,6 +44,8 @@ class _Memory(Struct):
     origin: str = "import"
     writer: str = "import"
     source: str = ""
+    author: str = ""
+    private: bool = False
     timezone: str = ""
     written: Time | None = None
 
@@ -104,7 +106,7 @@ def _dump_project(project: Project, all_globals: bool) -> Json:
             VersionRow.kind == kind, VersionRow.item.in_(table.select(table.id).where(mine))
         )
         for version in query.order_by(VersionRow.id):
-            state = _without(version.state, _DERIVED)
+            state = _without(versions.state_of(version), _DERIVED)
             history[version.item].append(_without(versions.shown(version), ("run",)) | {"state": state})
         dumped[SECTIONS[kind]] = [
             _without(versions.columns(row), _DERIVED)
@@ -199,7 +201,7 @@ class Loader:
         def gist(values: Json) -> Json:
             return {name: values[name] for name in state if name not in ("imported", "replaced_by")}
 
-        here = [gist(version.state) for version in versions.history(kind, row.id)]
+        here = [gist(versions.state_of(version)) for version in versions.history(kind, row.id)]
         return gist(state) not in here and here[0] in map(gist, past)
 
     def _unlinked(self, state: Json, item: int, number: int) -> Json:

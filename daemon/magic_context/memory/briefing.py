@@ -34,6 +34,7 @@ def label(row: MemoryRow, project: str) -> str:
     marks = [
         row.category or ("fact" if row.predicate else "statement"),
         row.scope if row.scope != visibility.PROJECT else "shared" if row.project != project else "",
+        f"from {row.author}" if row.author else "",
         "untrusted" if provenance.untrusted(row) else "",
     ]
     return ", ".join(filter(None, marks))
@@ -126,7 +127,7 @@ async def promote(daemon: Daemon, project: Project, session: int, ordinal: int, 
     if not (facts and settings.enabled and settings.auto_promote):
         return
     fresh = await daemon.store.read(_unheard, project.id, facts)
-    stamp = Stamp("historian", daemon.clock())
+    stamp = Stamp("historian", daemon.clock(), checkout=project.root)
     # What an agent or a user chose to save outranks what was only overheard.
     values = {"origin": "historian", "session": session, "ordinal": ordinal, "importance": 40}
 

@@ -23,6 +23,7 @@ class Listing(Where):
     category: str | None = None
     scope: str | None = None
     origin: str | None = None
+    author: str | None = None  # who wrote what arrived through git; empty for what was written here
     order: Literal["newest", "oldest", "importance"] = "newest"
     limit: Count = 50
     offset: Count = 0
@@ -47,7 +48,7 @@ def shown(row: MemoryRow, project: Project | None) -> Json:
     values = versions.columns(row)
     del values["digest"]
     shared = project is not None and row.project != project.id and row.scope != visibility.GLOBAL
-    return values | {"untrusted": provenance.untrusted(row), "read_only": shared}
+    return values | {"untrusted": provenance.untrusted(row), "private": provenance.private(row), "read_only": shared}
 
 
 def _matching(project: Project | None, params: Listing) -> tuple[list[MemoryRow], int]:
@@ -56,6 +57,7 @@ def _matching(project: Project | None, params: Listing) -> tuple[list[MemoryRow]
     query = row.select().where(visibility.visible(project.id) == 1) if project else row.select()
     category = params.category and fields.category(params.category)
     wanted = {"status": params.status, "category": category, "scope": params.scope, "origin": params.origin}
+    wanted["author"] = params.author
     for name, value in wanted.items():
         if value is not None:
             query = query.where(getattr(row, name) == value)

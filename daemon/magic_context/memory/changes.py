@@ -6,6 +6,7 @@ from typing import TypeVar
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.memory.versions import Stamp
+from magic_context.projects import Project
 from magic_context.transcript.text import clean
 
 T = TypeVar("T")
@@ -23,5 +24,5 @@ def require_enabled(daemon: Daemon) -> None:
         raise UserError("Nothing was saved: memory is switched off. Set memory.enabled to true in your config.")
 
 
-def stamp(daemon: Daemon, client: Client, reason: str = "") -> Stamp:
-    return Stamp(clean(client.name) or "user", daemon.clock(), clean(reason))
+def stamp(daemon: Daemon, client: Client, reason: str = "", project: Project | None = None) -> Stamp:
+    return Stamp(clean(client.name) or "user", daemon.clock(), clean(reason), checkout=project.root if project else "")

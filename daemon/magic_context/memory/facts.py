@@ -70,9 +70,11 @@ def save(project: str, scope: str, triple: Triple, statement: str, stamp: Stamp,
         return Saved("store", memories.create(project, statement, stamp, **values))
     old = max(current, key=lambda row: row.written)
     marks = _displaced(old, stamp.writer, triple.object)
+    private = provenance.private(old) or bool(values.get("private"))
     if (old.subject, old.object, old.content) == (triple.subject, triple.object, statement):
-        return Saved("nochange", versions.revise(old, stamp, displaced=marks))
+        return Saved("nochange", versions.revise(old, stamp, displaced=marks, private=private))
     values = {"category": old.category, "importance": old.importance, **values, "displaced": marks}
+    values["private"] = private
     new = memories.create(project, statement, stamp, **values)
     for row in current:
         memories.replace(row, new, stamp)

@@ -11,7 +11,7 @@ from typing import Literal
 from markdown_it import MarkdownIt
 
 from magic_context.errors import UserError
-from magic_context.memory import fields, memories, visibility
+from magic_context.memory import fields, memories, provenance, visibility
 from magic_context.memory.versions import Stamp
 from magic_context.store.tables.memory import MemoryRow, VersionRow
 
@@ -45,7 +45,7 @@ class Entry:
 
 def _current(project: str) -> list[MemoryRow]:
     mine = visibility.within(project, visibility.PROJECT) & (MemoryRow.status == "active")
-    return list(MemoryRow.select().where(mine).order_by(MemoryRow.id))
+    return [row for row in MemoryRow.select().where(mine).order_by(MemoryRow.id) if not provenance.private(row)]
 
 
 def write(project: str) -> str:

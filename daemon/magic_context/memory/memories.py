@@ -5,7 +5,7 @@ from typing import Any
 
 from magic_context.base import secrets
 from magic_context.errors import UserError
-from magic_context.memory import fields, versions, visibility
+from magic_context.memory import fields, provenance, versions, visibility
 from magic_context.memory.versions import Stamp
 from magic_context.store.tables.memory import MemoryRow
 from magic_context.transcript.message import Json
@@ -13,7 +13,13 @@ from magic_context.transcript.message import Json
 
 def _wording(content: str, stamp: Stamp) -> Json:
     content = fields.text(content)
-    return {"content": content, "digest": fields.digest(content), "writer": stamp.writer, "written": stamp.time}
+    return {
+        "content": content,
+        "digest": fields.digest(content),
+        "writer": stamp.writer,
+        "written": stamp.time,
+        "author": "",
+    }
 
 
 def twin(project: str, content: str, scope: str = visibility.PROJECT, *, active: bool = True) -> MemoryRow | None:
@@ -35,7 +41,7 @@ def create(project: str, content: str, stamp: Stamp, *, category: str = "", **va
 def add(project: str, content: str, stamp: Stamp, *, category: str = "", **values: Any) -> tuple[MemoryRow, bool]:
     """Save a memory unless it is there already. Returns it, and whether it is new."""
     if row := twin(project, fields.text(content), values.get("scope", visibility.PROJECT)):
-        return edit(row, stamp, category=row.category or category), False
+        return edit(row, stamp, category=row.category or category, private=values.get("private") or None), False
     return create(project, content, stamp, category=category, **values), True
 
 
@@ -47,6 +53,7 @@ def edit(
     content: str | None = None,
     category: str | None = None,
     importance: int | None = None,
+    private: bool | None = None,
     imported: bool = False,
 ) -> MemoryRow:
     """Change what is given. A fact that is put in other words loses its triple, which may no longer be true."""
@@ -65,6 +72,8 @@ def edit(
         changes["category"] = fields.category(category)
     if importance is not None:
         changes["importance"] = fields.importance(importance)
+    if private is not None:
+        changes["private"] = private
     return versions.revise(row, stamp, **changes)
 
 
@@ -112,6 +121,7 @@ def merge(rows: Sequence[MemoryRow], content: str, stamp: Stamp, *, category: st
         require_active(row)
     values = {"scope": rows[0].scope, "importance": max(row.importance for row in rows)} | values
     values["imported"] = any(row.imported for row in rows)
+    values["private"] = any(map(provenance.private, rows))
     category = category or next((row.category for row in rows if row.category), "")
     merged = create(rows[0].project, content, stamp, category=category, **values)
     for row in {row.id: row for row in rows}.values():

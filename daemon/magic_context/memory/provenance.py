@@ -29,7 +29,12 @@ def source(name: str) -> str:
 
 
 def author(row: MemoryRow) -> str:
-    return row.source or row.writer
+    return row.author or row.source or row.writer
+
+
+def private(row: MemoryRow) -> bool:
+    """An agent has no flag for this, so a mark in the text counts too."""
+    return row.private or "<private>" in f"{row.content} {row.object}".lower()
 
 
 def untrusted(row: MemoryRow) -> bool:

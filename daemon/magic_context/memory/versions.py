@@ -14,6 +14,7 @@ Item = TypeVar("Item", MemoryRow, NoteRow, PrimerRow)
 
 KINDS: dict[str, Any] = {"memory": MemoryRow, "note": NoteRow, "primer": PrimerRow}
 UNVERSIONED = frozenset({"id", "project", "session", "ordinal", "cited", "version", "created", "updated"})
+_ADDED_LATER: dict[str, Json] = {"memory": {"author": "", "private": False}}  # old versions lack these columns
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,9 @@ class Stamp:
     time: float
     reason: str = ""
     run: int | None = None
+    checkout: str = ""
+    session: int | None = None
+    call: str = ""
 
 
 def kind_of(row: Item) -> str:
@@ -70,13 +74,19 @@ def history(kind: str, item: int) -> list[VersionRow]:
     return list(query.order_by(VersionRow.number.desc()))
 
 
+def state_of(version: VersionRow) -> Json:
+    return _ADDED_LATER.get(version.kind, {}) | dict(version.state)
+
+
 def revert(row: Item, number: int, stamp: Stamp, expected: int | None = None) -> Item:
     """Bring an earlier version back as a new one. Version 0 is the time before the item existed."""
     if number == 0:
         return revise(row, stamp, expected, status="dismissed" if isinstance(row, NoteRow) else "archived")
     for version in history(kind_of(row), row.id):
         if version.number == number:
-            return revise(row, stamp, expected, **version.state)
+            # Going back to an earlier wording must not publish what was made private since.
+            state = {name: value for name, value in state_of(version).items() if name != "private"}
+            return revise(row, stamp, expected, **state)
     raise UserError(f"#{row.id} has no version {number}. Its versions are 1 to {row.version}.")
 
 

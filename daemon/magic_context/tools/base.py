@@ -9,6 +9,8 @@ from typing import Literal
 from magic_context.base import discovery
 from magic_context.config.settings import Settings
 from magic_context.daemon import Client, Daemon
+from magic_context.memory import changes
+from magic_context.memory.versions import Stamp
 from magic_context.projects import Project
 from magic_context.search.hits import Sight
 from magic_context.sessions.results import BULKY_TOOLS, SUMMARY_PROPERTIES
@@ -42,6 +44,11 @@ class Call:
     def anchor(self) -> Json:
         """The columns that tie what this call saves to its place in the conversation."""
         return {"session": self.sight.session, "ordinal": self.sight.head or None} if self.sight else {}
+
+    def stamp(self, reason: str = "") -> Stamp:
+        """For a change that this call makes to a memory."""
+        stamp = changes.stamp(self.daemon, self.client, reason, self.project)
+        return replace(stamp, session=self.sight.session, call=self.id) if self.sight else stamp
 
 
 @dataclass(frozen=True)

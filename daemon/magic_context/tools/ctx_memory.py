@@ -101,7 +101,7 @@ async def run(call: Call) -> str:
     given.ids = list(dict.fromkeys(given.ids or ([given.id] if given.id else [])))
     if given.action == "get":
         return await _get(call, given.ids)
-    stamp = changes.stamp(call.daemon, call.client, given.reason)
+    stamp = call.stamp(given.reason)
     return await changes.commit(call.daemon, lambda: _CHANGES[given.action](call, given, stamp))
 
 

@@ -96,7 +96,7 @@ def _save_statement(
     project: str, scope: str, statement: str, old: MemoryRow | None, stamp: Stamp, values: Json
 ) -> Json:
     if old:
-        values |= {"category": old.category, "importance": old.importance}
+        values |= {"category": old.category, "importance": old.importance, "private": provenance.private(old)}
     row, _ = memories.add(project, fields.text(statement, "statement"), stamp, scope=scope, **values)
     if old is None or old.id == row.id:
         return _receipt("note", row)
@@ -117,7 +117,7 @@ def _save(call: Call, given: Arguments) -> Json:
     project, scope = call.project.id, visibility.scope(given.scope, call.project)
     provenance.zone(given.timezone.strip())
     values = call.anchor | {"source": provenance.source(given.source), "timezone": given.timezone.strip()}
-    stamp = changes.stamp(call.daemon, call.client)
+    stamp = call.stamp()
     if given.cites:
         _count_citations(project, given.cites)
     as_fact = bool(given.subject or given.predicate or given.object)

@@ -23,6 +23,7 @@ class Edit(Change):
     content: str | None = None
     category: str | None = None
     importance: int | None = None
+    private: bool | None = None  # a private memory is never written into the repository
 
 
 class Revert(Change, kw_only=True):
@@ -37,6 +38,7 @@ class New(Where):
     subject: str = ""
     predicate: str = ""
     object: str = ""
+    private: bool = False
 
 
 class Merge(Where):
@@ -69,10 +71,12 @@ async def list_conflicts(daemon: Daemon, client: Client, params: Where) -> Json:
 @method("memory.add")
 async def add_memory(daemon: Daemon, client: Client, params: New) -> Json:
     """Save a memory, or with `subject`, `predicate` and `object` a fact. One with a `category` is always shown."""
-    project, stamp = await resolve(daemon, client, params), changes.stamp(daemon, client)
+    project = await resolve(daemon, client, params)
+    stamp = changes.stamp(daemon, client, project=project)
     changes.require_enabled(daemon)
     scope = visibility.scope(params.scope, project)
     values: Json = {"category": params.category, "importance": params.importance, "origin": "user"}
+    values["private"] = params.private
     if params.subject or params.predicate or params.object:
         triple, statement = (
             facts.Triple.checked(params.subject, params.predicate, params.object),
@@ -90,7 +94,8 @@ async def add_memory(daemon: Daemon, client: Client, params: New) -> Json:
 
 async def _change(daemon: Daemon, client: Client, params: Change, change: Callable[..., Any], **given: Any) -> Json:
     """Call one of the functions in `memories` on the memory that `params` names."""
-    project, stamp = await resolve(daemon, client, params), changes.stamp(daemon, client, params.reason)
+    project = await resolve(daemon, client, params)
+    stamp = changes.stamp(daemon, client, params.reason, project)
     row = await changes.commit(
         daemon, lambda: change(visibility.own(project.id, params.id), stamp, params.version, **given)
     )
@@ -101,7 +106,7 @@ async def _change(daemon: Daemon, client: Client, params: Change, change: Callab
 async def edit_memory(daemon: Daemon, client: Client, params: Edit) -> Json:
     """Change the given fields. Pass the `version` that you read, and an edit of a stale copy is refused."""
     given: Json = {"content": params.content, "category": params.category, "importance": params.importance}
-    return await _change(daemon, client, params, memories.edit, **given)
+    return await _change(daemon, client, params, memories.edit, private=params.private, **given)
 
 
 @method("memory.archive")
@@ -125,7 +130,8 @@ async def revert_memory(daemon: Daemon, client: Client, params: Revert) -> Json:
 @method("memory.merge")
 async def merge_memories(daemon: Daemon, client: Client, params: Merge) -> Json:
     """Replace two or more memories with a new one, and return it."""
-    project, stamp = await resolve(daemon, client, params), changes.stamp(daemon, client, params.reason)
+    project = await resolve(daemon, client, params)
+    stamp = changes.stamp(daemon, client, params.reason, project)
 
     def merge() -> Json:
         rows = memories.as_read(project.id, params.ids, params.versions)

@@ -26,6 +26,8 @@ class MemoryRow(Table):
     writer = TextField()  # who gave it its present wording
     source = TextField(default="")  # what the writer called itself or its source
     imported = BooleanField(default=False)  # its wording came from a file, so nobody here vouches for it
+    author = TextField(default="")  # the person who wrote it, if its wording arrived through git
+    private = BooleanField(default=False)  # it is never written into the repository
     timezone = TextField(default="")  # the writer's, which decides the day it is dated; empty for this machine's
     session = IntegerField(null=True)  # SessionRow.id and message at which it was saved
     ordinal = IntegerField(null=True)
@@ -89,6 +91,9 @@ class VersionRow(Table):
     reason = TextField()
     run = IntegerField(null=True, index=True)  # the dreamer run that made the change
     time = FloatField()
+    checkout = TextField(default="")  # the project's folder in which it was made
+    session = IntegerField(null=True, index=True)  # SessionRow.id and the tool call, if an agent made it
+    call = TextField(default="")
 
     class Meta:
         table_name = "version"

@@ -26,6 +26,7 @@ class SessionRow(Table):
     directory = TextField()
     title = TextField(default="")
     subagent = BooleanField(default=False)
+    git_branch = TextField(default="")  # the one that it last worked on
     head = IntegerField(default=0)  # ordinal of the newest message on the current branch
     meter = TextField(default="{}")  # planner.state.Meter
     created = FloatField()

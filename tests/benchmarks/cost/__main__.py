@@ -23,7 +23,7 @@ import time
 from pathlib import Path
 
 from tests.benchmarks.cost import recording
-from tests.benchmarks.cost.runs import ReplayError, ReplayOmp, ReplayPi, replay, start_times
+from tests.benchmarks.cost.runs import ReplayError, ReplayOmp, ReplayPi, positive, replay, start_times
 
 PARTS = ("cost", "strategies", "window", "drops", "repeat", "start", "omp")
 WINDOW = 200_000
@@ -122,12 +122,6 @@ class Table:
                 times > 1
             )
             yield f"{case}: step overhead, against stock OMP", overhead(stock), overhead(ours, stock)
-
-
-def positive(text):
-    if (number := int(text)) < 1:
-        raise ValueError
-    return number
 
 
 def main():

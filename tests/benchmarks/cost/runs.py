@@ -44,6 +44,12 @@ def new_sandbox():
         yield sandbox
 
 
+def positive(text):
+    if (number := int(text)) < 1:
+        raise ValueError
+    return number
+
+
 def peak_memory(pid):
     """In MB, or None where there is no /proc."""
     with contextlib.suppress(OSError):

@@ -1,0 +1,1 @@
+"""What an agent costs that reads again whatever it lacks, with Magic Context and without."""

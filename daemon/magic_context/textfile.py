@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from magic_context.errors import UserError
-from magic_context.transcript.text import clean
 
 JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _TRAILING_COMMA = re.compile(rf"{JSON_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_LONE_SURROGATE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F][0-9a-fA-F]{2}))")
 _MAX_WARNINGS = 20
 
 
@@ -63,13 +63,13 @@ def write_text(path: Path, text: str, *, mode: int = 0o644) -> None:
 
 def parse_json(text: str) -> Any:
     """`json.loads`, with lone surrogates replaced so that the value can be stored. Raises ValueError."""
+    if _ESCAPED_SURROGATE.search(text):
+        text = _LONE_SURROGATE.sub(lambda match: r"\ufffd" if match[1] else match[0], text)
     try:
-        value = json.loads(text)
-        if _ESCAPED_SURROGATE.search(text):
-            return json.loads(clean(json.dumps(value, ensure_ascii=False)))
+        # With a hook written in Python, other threads get their turns while a long text is parsed.
+        return json.loads(text, object_hook=lambda value: value)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    return value
 
 
 def blank_trailing_commas(text: str) -> str:

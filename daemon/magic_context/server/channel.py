@@ -1,17 +1,18 @@
-"""One two-way connection to the daemon. The only module that knows pygls, some of whose private names it uses."""
+"""One two-way connection to the daemon. The only module that knows pygls."""
 
 import asyncio
+import contextlib
 import logging
 import re
 import uuid
-from collections.abc import Awaitable, Callable
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
+import attrs
 import cattrs
-from lsprotocol.types import ResponseError
+from lsprotocol.types import ResponseError, ResponseErrorMessage
 from pygls.exceptions import JsonRpcException
-from pygls.protocol import JsonRPCProtocol
+from pygls.protocol import JsonRPCNotification, JsonRPCProtocol, JsonRPCRequestMessage, JsonRPCResponseMessage
 from pygls.server import JsonRPCServer
 
 from magic_context import textfile
@@ -22,39 +23,22 @@ from magic_context.rpc.table import REFUSED, RpcError, dispatch
 from magic_context.transcript.message import Json
 
 PARSE_ERROR, INVALID_REQUEST = -32700, -32600
+_LEFT = -32001  # how our own questions end when the client has gone
 MAX_IN_FLIGHT = 1000
 GRACE = 5.0  # seconds that requests may run on after their client's last byte
+_LARGE = 2**16  # bytes; a message of more is parsed beside the event loop
+_CALL = "call"  # pygls has this one handler, which looks in the method table
 _LEADING_ID = re.compile(rb'\s*\{(?:\s*"\w+"\s*:\s*"[^"\\]*"\s*,)*?\s*"id"\s*:\s*(\d{1,18}|"[\w-]*")\s*,')
 
 log = logging.getLogger(__name__)
 logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs message bodies, also on its error paths
 
 
-class _Unanswered(str):
-    """The id of a notification."""
+class _Envelopes(cattrs.Converter):
+    """Converts one level only: the default walks the whole of a result that is plain already."""
 
-
-class _Protocol(JsonRPCProtocol):
-    """Takes its handlers from the method table, and leaves parameters as plain values."""
-
-    run: Callable[[str, Any], Awaitable[Any]]
-
-    def _get_handler(self, feature_name: str) -> Callable[[Any], Any]:
-        async def handler(params: Any) -> Any:
-            try:
-                return await self.run(feature_name, params)
-            except RpcError as error:
-                raise JsonRpcException(str(error), error.code) from None
-
-        return handler
-
-    def _send_response(self, msg_id: Any, result: Any = None, error: ResponseError | None = None) -> None:
-        if not isinstance(msg_id, _Unanswered):
-            super()._send_response(msg_id, result, error)
-
-    def _serialize_message(self, data: Any) -> dict[str, Any]:
-        # One level only: the default walks the whole of a result that is plain already.
-        fields = {field.name: getattr(data, field.name) for field in data.__attrs_attrs__}
+    def unstructure(self, obj: Any, unstructure_as: Any = None) -> dict[str, Any]:
+        fields = attrs.asdict(obj, recurse=False)
         return {name: value for name, value in fields.items() if value is not None or name in ("id", "result")}
 
 
@@ -64,9 +48,10 @@ class Channel:
     def __init__(self, daemon: Daemon, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._daemon, self._reader, self._writer = daemon, reader, writer
         self._client = Client(self)
-        self._protocol = cast(_Protocol, JsonRPCServer(_Protocol, cattrs.Converter).protocol)
-        self._protocol.run = lambda name, params: dispatch(daemon, self._client, name, params)
+        self._protocol = JsonRPCServer(JsonRPCProtocol, _Envelopes).protocol
+        self._protocol.fm.features[_CALL] = self._answer
         self._protocol.set_writer(self)
+        self._running: set[asyncio.Task[Any]] = set()
         self._asked: set[str] = set()
         self._listening = True
 
@@ -80,23 +65,32 @@ class Channel:
             self._daemon.clients.remove(self._client)
             self._daemon.changed("clients")
             for key in list(self._asked):
-                if future := self._protocol._request_futures.get(key):
-                    future.set_exception(ConnectionError("The client left."))
+                self._protocol.handle_message(_failure(key, _LEFT, "The client left."))
             await self.finish(GRACE)
 
     async def finish(self, seconds: float) -> None:
         """Let the running requests answer, cancel those that take too long, and hang up."""
         try:
-            if running := self._running():
-                await asyncio.wait(running, timeout=seconds)
+            if self._running:
+                await asyncio.wait(self._running, timeout=seconds)
         finally:
-            for task in self._running():
+            for task in self._running:
                 task.cancel()
             self.close()
 
-    def _running(self) -> list[asyncio.Future[Any]]:
-        futures: list[object] = list(self._protocol._request_futures.values())
-        return [future for future in futures if isinstance(future, asyncio.Future)]
+    async def _answer(self, call: tuple[str, Any]) -> Any:
+        task = asyncio.current_task()
+        assert task
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        try:
+            return await dispatch(self._daemon, self._client, *call)
+        except RpcError as error:
+            raise JsonRpcException(str(error), error.code) from None
+
+    async def _take_notice(self, call: tuple[str, Any]) -> None:
+        with contextlib.suppress(JsonRpcException):
+            await self._answer(call)
 
     async def _listen(self) -> None:
         while True:
@@ -111,7 +105,7 @@ class Channel:
             if body is None:
                 return
             try:
-                message = textfile.parse_json(body.decode(errors="replace"))
+                message = await asyncio.to_thread(_parse, body) if len(body) > _LARGE else _parse(body)
             except ValueError as error:
                 self._refuse(_leading_id(body[:200]), PARSE_ERROR, f"The message is not JSON: {error}")
             else:
@@ -125,23 +119,22 @@ class Channel:
         protocol, key, name, params = self._protocol, message.get("id"), message.get("method"), message.get("params")
         if name is None and ("result" in message or "error" in message):
             if key in self._asked:
-                protocol._handle_response(key, message.get("result"), _error(message.get("error")))
+                protocol.handle_message(_response(str(key), message))
         elif not isinstance(name, str):
             self._refuse(key, INVALID_REQUEST, "The message names no method.")
         elif name == "$/cancelRequest":
             if isinstance(params, dict) and isinstance(params.get("id"), int | str):
-                protocol._handle_notification(name, SimpleNamespace(id=params["id"]))
-        elif len(protocol._request_futures) >= MAX_IN_FLIGHT:
+                protocol.handle_message(JsonRPCNotification(name, "2.0", SimpleNamespace(id=params["id"])))
+        elif len(self._running) >= MAX_IN_FLIGHT:
             self._refuse(key, REFUSED, f"{MAX_IN_FLIGHT} requests are open on this connection. Wait for some answers.")
         elif key is None:
-            # pygls never forgets a notification's task, so give it an id whose answer is not sent.
-            protocol._handle_request(_Unanswered(uuid.uuid4()), name, params)
+            self._daemon.spawn(self._take_notice((name, params)), name)  # pygls would never forget its task
         else:
-            protocol._handle_request(key, name, params)
+            protocol.handle_message(JsonRPCRequestMessage(key, _CALL, "2.0", (name, params)))
 
     def _refuse(self, key: Any, code: int, text: str) -> None:
         log.warning("refused a message from %s: %s", self._client.name or "a client", text)
-        self._protocol._send_response(key, error=ResponseError(code, text))
+        self.write(frames.encode({"id": key, "error": {"code": code, "message": text}}))
 
     async def request(self, method: str, params: Json) -> Any:
         if not self._listening:
@@ -151,7 +144,7 @@ class Channel:
         try:
             return await self._protocol.send_request_async(method, params, key)
         except JsonRpcException as error:
-            raise UserError(error.message) from None
+            raise (ConnectionError if error.code == _LEFT else UserError)(error.message) from None
         except asyncio.CancelledError:
             self.notify("$/cancelRequest", {"id": key})
             raise
@@ -174,10 +167,19 @@ class Channel:
         self._writer.close()
 
 
-def _error(error: Any) -> ResponseError | None:
-    if error is None:
-        return None
-    return ResponseError(REFUSED, str(error.get("message", error) if isinstance(error, dict) else error))
+def _parse(body: bytes) -> Any:
+    return textfile.parse_json(body.decode(errors="replace"))
+
+
+def _response(key: str, message: Json) -> Any:
+    if (error := message.get("error")) is None:
+        return JsonRPCResponseMessage(key, "2.0", message.get("result"))
+    text = error.get("message", error) if isinstance(error, dict) else error
+    return _failure(key, REFUSED, str(text))
+
+
+def _failure(key: str, code: int, text: str) -> Any:
+    return ResponseErrorMessage(key, ResponseError(code, text))
 
 
 def _leading_id(start: bytes) -> int | str | None:

@@ -61,9 +61,10 @@ async def test_values_pass_unchanged_and_in_order(wire):
     assert [(await wire.receive())["result"] for _ in values] == values
 
 
-async def test_a_lone_surrogate_is_replaced(wire):
-    wire.send(id=1, method="echo", params={"value": "a\ud83d 😀"})
-    assert (await wire.receive())["result"] == "a\ufffd 😀"
+@pytest.mark.parametrize("padding", ["", "x" * 100_000], ids=["small", "large"])
+async def test_a_lone_surrogate_is_replaced(wire, padding):
+    wire.send(id=1, method="echo", params={"value": padding + "a\ud83d 😀 \ud83d😀 \ude00 \\ud83d \\\ud83d"})
+    assert (await wire.receive())["result"] == padding + "a\ufffd 😀 \ufffd😀 \ufffd \\ud83d \\\ufffd"
 
 
 async def test_a_bad_message_is_refused_and_the_next_is_served(wire, monkeypatch):

@@ -10,11 +10,13 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from tests.benchmarks.cost.recording import MIN_PROMPT, TOOLS, readable
+from tests.rig.cache import Usage
 from tests.rig.provider import Provider
 from tests.rig.request import BYTES_PER_TOKEN, TAG, Refusal, count_tokens
 
 MARK = "[replayed]"  # see recorded_tools.ts
 OUTPUT_PRICE = 5
+LOOKUP_TOKENS, LOOKUP_CALL = 2000, 100  # what a live agent would fetch, and write, to make up for a miss
 STALL_SECONDS = 2.0
 MAX_UNSCRIPTED = 20  # replies in one turn beyond the recording
 DROP_EVERY = 10  # steps
@@ -26,15 +28,24 @@ FILLER = "The user asked for changes, and the assistant read the code, edited it
 class Score:
     steps: int = 0
     billed: float = 0  # in tokens of plain input; output counts for side requests only
+    lookups: float = 0  # the price of one more request for each miss
     first_request: int = 0  # tokens
     edits: int = 0  # edit calls whose old text appeared earlier in the recording
     grounded: int = 0  # those whose request still showed it
+    naming: int = 0  # replies that use a name which a tool showed first
+    informed: int = 0  # those whose request still showed every such name
+    misses: list[dict] = field(default_factory=list, repr=False)  # the steps that failed either test
     prompts: int = 0  # typed before the last turn
     prompts_kept: int = 0  # those that the last request shows verbatim
     blocked: int = 0  # side requests that the agent waited for
     drops: int = 0
     overheads: list[float] = field(default_factory=list, repr=False)  # ms from a reply to the next request of its loop
     daemon_mb: float | None = None
+    refused: list[str] = field(default_factory=list, repr=False)
+
+    @property
+    def bill(self):
+        return self.billed + self.lookups
 
     @property
     def overhead(self):
@@ -45,11 +56,15 @@ def is_main(request):
     return request.model == "main" and any(MARK in tool.get("description", "") for tool in request.tools.values())
 
 
+def filler(tokens):
+    size = int(tokens * BYTES_PER_TOKEN)
+    return (FILLER * (size // len(FILLER) + 1))[:size]
+
+
 def summary(request):
     """Filler of 5% of the request's user content, from 200 to 2,000 tokens."""
     given = sum(count_tokens(part.block) for part in request.parts if part.role == "user")
-    size = int(min(2000, max(200, given // 20)) * BYTES_PER_TOKEN)
-    return (FILLER * (size // len(FILLER) + 1))[:size]
+    return filler(min(2000, max(200, given // 20)))
 
 
 class RecordedModel(Provider):
@@ -79,6 +94,7 @@ class RecordedModel(Provider):
 
     def finish(self):
         self._beat(math.inf)
+        self.score.refused = [str(refusal) for _, refusal in self.refused]
         visible = readable(part.block for part in self._last_request.parts) if self._last_request else ""
         self.score.prompts = len(self._earlier_prompts)
         self.score.prompts_kept = sum(prompt in visible for prompt in self._earlier_prompts)
@@ -142,10 +158,8 @@ class RecordedModel(Provider):
     def _step(self, request):
         step = self.pending.popleft()
         self.score.steps += 1
-        if step.edits:
-            visible = readable(part.block for part in request.parts)
-            self.score.edits += len(step.edits)
-            self.score.grounded += sum(all(old in visible for old in olds) for olds in step.edits)
+        if step.edits or step.names:
+            self._guard(step, request)
         blocks = [block | {"id": self._call_id()} if block["type"] == "tool_use" else block for block in step.blocks]
         calls = [block["id"] for block in blocks if "id" in block]
         for call, result in zip(calls, step.results, strict=True):
@@ -153,6 +167,19 @@ class RecordedModel(Provider):
             (self._results / call).write_text(json.dumps({**result, "terminate": not self.pending}))
         self._recent_calls.append(calls)
         return blocks
+
+    def _guard(self, step, request):
+        """Check that the request shows what the step uses, and charge a lookup if it does not."""
+        score, visible = self.score, readable(part.block for part in request.parts)
+        ungrounded = sum(any(old not in visible for old in olds) for olds in step.edits)
+        missing = sorted(name for name in step.names if name not in visible)
+        score.edits += len(step.edits)
+        score.grounded += len(step.edits) - ungrounded
+        score.naming += bool(step.names)
+        score.informed += bool(step.names) and not missing
+        if missing or ungrounded:
+            score.misses.append({"step": score.steps, "names": missing, "edits": ungrounded})
+            score.lookups += Usage(written=LOOKUP_TOKENS, read=request.tokens).billed() + OUTPUT_PRICE * LOOKUP_CALL
 
     def _drop(self, request):
         """When it is due, a ctx_reduce call for the largest result in view that is neither recent nor queued."""

@@ -14,7 +14,7 @@ function piTools() {
 
 // OMP's own tools take other arguments than the recorded ones, so these take any.
 function ompTools() {
-  return ["read", "bash", "edit", "write"].map((name) => ({
+  return ["read", "bash", "edit", "write", "other"].map((name) => ({
     name,
     label: name,
     description: name,
@@ -24,9 +24,16 @@ function ompTools() {
   }));
 }
 
+const other = {
+  name: "other",
+  label: "other",
+  description: "Calls any other tool.",
+  parameters: { type: "object", properties: { tool: { type: "string" }, input: { type: "object" } } },
+};
+
 export default function (pi: host.ExtensionAPI) {
   const results = process.env.RECORDED_RESULTS as string;
-  for (const tool of "zod" in pi ? ompTools() : piTools()) {
+  for (const tool of "zod" in pi ? ompTools() : [...piTools(), other]) {
     pi.registerTool({
       ...tool,
       // The model sends recorded calls only to tools that carry this mark.

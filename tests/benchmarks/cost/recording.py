@@ -1,13 +1,17 @@
-"""Turns a recorded Pi session into a script that can be replayed."""
+"""Turns a recorded session of Pi, Claude Code or Codex into a script that can be replayed."""
 
 import itertools
 import json
+import re
 from dataclasses import dataclass, field, replace
 
+from tests.benchmarks.cost import other_hosts
 from tests.rig.request import as_blocks
 
-TOOLS = ("read", "bash", "edit", "write")
+TOOLS = ("read", "bash", "edit", "write", "other")
 MIN_PROMPT = 40  # shorter prompts do not count towards "prompts kept"
+WORD = re.compile(r"[A-Za-z0-9_]+(?:-[A-Za-z0-9_]+)*")
+COINED = re.compile(r"[a-z][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|[A-Za-z][0-9].*[A-Za-z]")
 
 
 @dataclass
@@ -17,6 +21,7 @@ class Step:
     blocks: list[dict] = field(default_factory=list)
     results: list[dict] = field(default_factory=list)
     edits: list[list[str]] = field(default_factory=list)  # per edit call, the oldTexts it could have copied
+    names: set[str] = field(default_factory=set)  # what it uses of the names that a tool showed first
 
 
 @dataclass
@@ -44,10 +49,20 @@ def readable(blocks):
     return "\n".join(map(text, blocks))
 
 
+def names(text):
+    """Identifiers, file names and hashes: words that are coined, and long enough to be hard to guess."""
+    return {word for word in WORD.findall(text) if 8 <= len(word) <= 80 and COINED.search(word)}
+
+
 def _messages(path):
     """Messages on the last branch. Recorded compactions are ignored."""
     with path.open(encoding="utf-8-sig") as lines:
         entries = [json.loads(line) for line in lines if line.strip()]
+    kinds = {entry.get("type") for entry in entries}
+    if "response_item" in kinds:
+        return other_hosts.from_codex(entries)
+    if "assistant" in kinds:
+        return other_hosts.from_claude_code(entries)
     if entries and "parentId" in entries[-1]:
         by_id = {entry.get("id"): entry for entry in entries if "parentId" in entry}
         entries = [entries[-1]]
@@ -63,11 +78,13 @@ def _step(message, results, earlier):
         kind = block["type"]
         if kind in ("text", "thinking") and block[kind].strip():
             step.blocks.append({"type": kind, kind: block[kind]})
-        elif kind == "toolCall" and block["name"] in TOOLS and (result := results.get(block["id"])):
-            arguments = block["arguments"]
-            step.blocks.append({"type": "tool_use", "name": block["name"], "input": arguments})
+        elif kind == "toolCall" and (result := results.get(block["id"])):
+            name, arguments = block["name"], block["arguments"]
+            if name not in TOOLS:
+                name, arguments = "other", {"tool": name, "input": arguments}
+            step.blocks.append({"type": "tool_use", "name": name, "input": arguments})
             step.results.append({"content": result["content"], "isError": result.get("isError", False)})
-            if block["name"] == "edit":
+            if name == "edit":
                 edits = arguments["edits"] if isinstance(arguments.get("edits"), list) else [arguments]
                 olds = [edit.get("oldText") for edit in edits]
                 if known := [old for old in olds if old and any(old in text for text in earlier)]:
@@ -80,6 +97,7 @@ def load(path):
     messages = _messages(path)
     results = {m["toolCallId"]: m for m in messages if m["role"] == "toolResult"}
     turns, earlier = [], []
+    said, learned = set(), set()  # names that the user or the agent came up with, and those that a tool showed first
     for message in messages:
         role = message["role"]
         if role == "user" or (role == "bashExecution" and not message.get("excludeFromContext")):
@@ -92,10 +110,15 @@ def load(path):
                 text = f"Ran `{message['command']}`\n```\n{message['output']}\n```"
             turns[-1].text = f"{turns[-1].text}\n\n{text}".strip()
             earlier.append(text)
+            said |= names(text) - learned
         elif role == "assistant" and turns and message.get("stopReason") not in ("aborted", "error"):
             step, steps = _step(message, results, earlier), turns[-1].steps
             earlier += [readable(step.blocks), *(readable(result["content"]) for result in step.results)]
+            step.names = names(readable(block for block in step.blocks if block["type"] != "thinking")) & learned
+            said |= names(readable(step.blocks)) - learned
+            learned |= {name for result in step.results for name in names(readable(result["content"]))} - said
             if steps and not steps[-1].results:  # two replies with no request between them
+                step.names = steps[-1].names
                 step.blocks[:0] = steps.pop().blocks
             if step.blocks:
                 steps.append(step)

@@ -7,9 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks.cost.model import RecordedModel
+from tests.benchmarks.cost.model import RecordedModel, filler
 from tests.rig.hosts.pi import Omp, Pi
-from tests.rig.sandbox import Sandbox
+from tests.rig.sandbox import Sandbox, write
 from tests.rig.script import ScriptedModel
 
 MAX_NUDGES = 3  # "continue" prompts in a row without progress
@@ -21,12 +21,17 @@ class ReplayError(Exception):
 
 
 class ReplayPi(Pi):
+    system_tokens = 0  # added to its system prompt
+
     def provider(self):
         provider = super().provider()
         return provider | {"models": [provider["models"][0] | {"maxTokens": min(64_000, self.model.window // 3)}]}
 
     def command_line(self):
-        return [*super().command_line(), "--extension", Path(__file__).with_name("recorded_tools.ts")]
+        command = [*super().command_line(), "--extension", Path(__file__).with_name("recorded_tools.ts")]
+        if self.system_tokens:
+            command += ["--append-system-prompt", write(self.home / "system.txt", filler(self.system_tokens))]
+        return command
 
     def _wants(self, line):
         """Parsing every event, as the tests do, would disturb the timing."""
@@ -72,8 +77,8 @@ def play(host, model, turn):
         failures = failures + 1 if len(model.pending) == left else 0
 
 
-def replay(turns, driver, compaction, window, drops):
-    """The score, and the refusals. `compaction` holds our settings of that name, or is None for the stock host."""
+def replay(turns, driver, compaction, window, drops, system_tokens):
+    """The score. `compaction` holds our settings of that name, or is None for the stock host."""
     with new_sandbox() as sandbox:
         (results := sandbox.root / "results").mkdir()
         sandbox.env["RECORDED_RESULTS"] = str(results)
@@ -82,6 +87,7 @@ def replay(turns, driver, compaction, window, drops):
                 sandbox.configure(compaction=compaction)
                 host.setup()
                 sandbox.cli("stop")  # the host starts the daemon, as it does after a reboot
+            host.system_tokens = system_tokens
             host.start()
             for turn in turns:
                 play(host, model, turn)
@@ -90,7 +96,7 @@ def replay(turns, driver, compaction, window, drops):
                 if not (pid := sandbox.daemon_pid()):
                     raise ReplayError("the daemon was not running at the end")
                 model.score.daemon_mb = peak_memory(pid)
-    return model.score, [refusal for _, refusal in model.refused]
+    return model.score
 
 
 def start_times():

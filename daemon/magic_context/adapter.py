@@ -12,6 +12,7 @@ from magic_context.errors import UserError
 from magic_context.transcript.activity import ToolUse
 from magic_context.transcript.edits import PartEdit, Patch
 from magic_context.transcript.message import Json, Message, Model
+from magic_context.transcript.routes import Route
 
 GROUP = "magic_context.adapters"
 
@@ -103,6 +104,7 @@ class Adapter:
     lacks_todo_tool: bool = False  # the host has no todo list of its own, so ours may be offered
     sample: Callable[[], list[Json]] | None = None  # a synthetic session in the host's shape, for setup
     launch: Callable[[Sequence[str]], int] | None = None  # `magic-context run`: start the host, return its status
+    routes: Sequence[Route] = ()  # how the user speaks, and what the host says only once
 
 
 @functools.cache

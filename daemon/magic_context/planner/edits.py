@@ -17,8 +17,9 @@ def part_edits(entry: Entry, at: int, view: View, strip_reasoning: bool) -> Iter
             if strip_reasoning:
                 yield Remove(at, index)
         elif part.kind == "result" or (part.tag and part.kind != "call" and message.role != "assistant"):
-            last = last if part.kind == "media" else index
-            stand_in, tag = view.stand_ins.get(part.tag), f"§{part.tag}§ " if view.tagged else ""
+            last = last if part.kind in ("media", "context") else index
+            stand_in = view.stand_ins.get(part.tag)
+            tag = f"§{part.tag}§ " if view.tagged and part.kind != "context" else ""
             if stand_in is not None:
                 yield Replace(at, index, stand_in.text if stand_in.kind == Kind.HIDDEN else tag + stand_in.text)
             elif tag and part.kind != "media" and not part.text.startswith(tag):

@@ -65,7 +65,7 @@ class Session:
     def _take(self, stored: Stored) -> None:
         self.row, self.intents, self.last_view = stored.row, stored.intents, stored.last_view
         self.id: int = stored.row.id
-        self.tree = Tree(self.adapter.tools, stored.nodes, stored.row.head)
+        self.tree = Tree(self.adapter.tools, stored.nodes, stored.row.head, self.adapter.routes)
         self.meter = msgspec.json.decode(stored.row.meter, type=Meter)
         self.sizing = msgspec.json.decode(stored.row.meter, type=Sizing)
         self.costs = msgspec.json.decode(stored.row.meter, type=Costs)

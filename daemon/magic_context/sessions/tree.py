@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from magic_context.transcript.activity import ToolUse
 from magic_context.transcript.message import Entry, Message
 from magic_context.transcript.numbering import link, number, renumber, retold
+from magic_context.transcript.routes import Route
 from magic_context.transcript.steps import Timeline
 
 ROOT = "start"
@@ -83,12 +84,14 @@ def chains(start: str, messages: Iterable[Message]) -> list[str]:
 
 
 class Tree:
-    def __init__(self, tools: Mapping[str, ToolUse], nodes: Sequence[Node] = (), head: int = 0) -> None:
+    def __init__(
+        self, tools: Mapping[str, ToolUse], nodes: Sequence[Node] = (), head: int = 0, routes: Sequence[Route] = ()
+    ) -> None:
         self.nodes = {node.entry.ordinal: node for node in nodes}
         self.by_chain = {node.entry.chain: node for node in nodes}
         self.last_ordinal = max(self.nodes, default=0)
         self.last_tag = max((node.last_tag for node in nodes), default=0)
-        self.timeline = Timeline(tools)
+        self.timeline = Timeline(tools, routes)
         self.move_to(head)
 
     def move_to(self, ordinal: int) -> None:

@@ -27,7 +27,7 @@ class Suffix(Struct, frozen=True):
 
 
 class Replace(Struct, frozen=True):
-    """Show this text in place of a user's text, a media part, or a result with all its media."""
+    """Show this text in place of a user's text, a media part, replaceable context, or a result with all its media."""
 
     message: int
     part: int

@@ -15,7 +15,7 @@ Role = Literal[
 ]
 Kind = Literal[
     "text",  # the words of the user or the assistant
-    "context",  # text that the host added, such as a reminder; never tagged
+    "context",  # text that the host added, such as a reminder; never shown with a tag
     "reasoning",
     "call",
     "result",
@@ -38,6 +38,8 @@ class Part(Struct, frozen=True, omit_defaults=True):
     tag: int = 0  # given when the part is recorded; a call and its result share one
     tokens: int = 0  # counted when the part is recorded
     time: float = 0.0  # if not the message's: a host may join texts that were written days apart
+    label: str = ""  # the host's own name for this kind of text, for the adapter's routes to go by
+    replaceable: bool = False  # for context: the codec can apply a Replace to it, so it can be shortened or hidden
 
 
 class Message(Struct, frozen=True):

@@ -65,7 +65,7 @@ def number(message: Message, fresh: Iterator[int], calls: Mapping[str, int]) -> 
             tag = known[part.call_id] = next(fresh)
         elif part.kind == "result":
             tag = known.get(part.call_id) or next(fresh)
-        elif part.kind in ("text", "media"):
+        elif part.kind in ("text", "media") or part.replaceable:
             tag = next(fresh)
         parts.append(_measured(part, tag))
     return replace(message, parts=tuple(parts))
@@ -81,5 +81,5 @@ def renumber(message: Message, stored: Message) -> Message:
         waiting = twins.get((part.kind, part.call_id))
         twin = waiting.pop() if waiting else Part(part.kind)
         same = twin.tokens and twin.text == part.text and twin.media == part.media
-        parts.append(twin if same else _measured(part, twin.tag))
+        parts.append(replace(twin, label=part.label) if same else _measured(part, twin.tag))
     return replace(message, parts=tuple(parts))

@@ -2,12 +2,15 @@
 
 import bisect
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from magic_context.transcript import verdicts
 from magic_context.transcript.activity import ToolUse, arguments, strings
 from magic_context.transcript.habits import Habits
 from magic_context.transcript.message import Entry, Json, Part
+from magic_context.transcript.routes import Route, Said, classify, topic_of
 from magic_context.transcript.shell import ANY_FILE, file_names, prints_file, rewritten
 
 # Hosts cut a read at about 2000 lines or 50 KB. A result near either may not be the whole file.
@@ -16,7 +19,7 @@ _UNCUT_LINES, _UNCUT_CHARACTERS = 1900, 45_000
 _CUT_NOTE = re.compile(r"^[\[(].*\b(Showing|[Mm]ore lines|elided|exceeds)\b.*[\])]$", re.MULTILINE)
 
 
-@dataclass(slots=True)
+@dataclass
 class ToolCall:
     """A tool call and its result."""
 
@@ -34,6 +37,21 @@ class ToolCall:
     rewrites: frozenset[str] = frozenset()  # the files that a command may change, by name or pattern
     memo: tuple[object, tuple[str, str]] | None = None  # planner.keep.file_text keeps its last result here
 
+    @cached_property
+    def check(self) -> verdicts.Check | None:
+        return verdicts.check_of(self.subject) if self.kind == "command" else None
+
+    @cached_property
+    def verdict(self) -> verdicts.Verdict | None:
+        """Ask only once the result is there."""
+        result, check = self.result, self.check
+        return verdicts.verdict(result.text, result.error, check.known) if result and check else None
+
+    @property
+    def changed_paths(self) -> list[str]:
+        succeeded = self.result is not None and not self.result.error
+        return [self.path] if succeeded and self.is_file and self.kind != "read" else []
+
     def may_rewrite(self, path: str) -> bool:
         name = path.rpartition("/")[2]
         return not self.rewrites.isdisjoint((name, f"*.{name.rpartition('.')[2]}", ANY_FILE))
@@ -47,7 +65,8 @@ class Step:
     reply_count: int  # how many replies there have been, this one included
     entries: list[Entry] = field(default_factory=list)
     items: list[ToolCall] = field(default_factory=list)
-    user_parts: list[Part] = field(default_factory=list)  # the user's own text and attachments
+    user_parts: list[Part] = field(default_factory=list)  # texts and attachments that a stand-in can replace
+    said: list[Said] = field(default_factory=list)  # what the user and the host say in it
     names: set[str] = field(default_factory=set)  # file names that its prose and its calls mention
     ordinal: int = 0
     end: int = 0
@@ -88,8 +107,8 @@ def _item(call: Part, use: ToolUse | None) -> ToolCall:
 class Timeline:
     """The steps of one branch. It grows at its end, at a cost that does not depend on its length."""
 
-    def __init__(self, tools: Mapping[str, ToolUse]) -> None:
-        self.tools = tools
+    def __init__(self, tools: Mapping[str, ToolUse], routes: Sequence[Route] = ()) -> None:
+        self.tools, self.routes = tools, routes
         self.entries: list[Entry] = []
         self.steps: list[Step] = []
         self._holders: dict[int, Step] = {}
@@ -113,13 +132,17 @@ class Timeline:
         step.end, step.pinned = entry.ordinal, step.pinned or message.pinned
         for part in message.parts:
             step.tokens += part.tokens
+            if message.role != "assistant" and part.kind != "result":
+                step.said += classify(self.routes, part)
+            if message.pinned and part.kind == "context":
+                step.said.append(Said("instruction", part.text, part, "the host's instructions", topic_of(part.text)))
             if part.kind == "text":
                 step.names |= file_names(part.text)
             if part.kind == "reasoning":
                 step.reasoning += part.tokens
             elif part.kind == "result":
                 self._answer(step, part, entry.ordinal)
-            elif part.kind in ("text", "media") and message.role != "assistant":
+            elif part.tag and part.kind != "call" and message.role != "assistant":
                 step.user_parts.append(part)
                 self.named |= file_names(part.text)
             else:
@@ -130,14 +153,14 @@ class Timeline:
                     if item.is_file:
                         self.habits.note(item.path, step.reply_count, item.kind != "read")
 
-    @staticmethod
-    def _answer(step: Step, result: Part, ordinal: int) -> None:
+    def _answer(self, step: Step, result: Part, ordinal: int) -> None:
         item = next((item for item in step.items if item.call.call_id == result.call_id and not item.result), None)
         if item is None:
             step.items.append(
                 item := ToolCall(Part("call", "{}", result.call_id, result.tool, tag=result.tag), "other")
             )
         item.result, item.ordinal = result, ordinal
+        step.said += classify(self.routes, result, item.call)
         uncut = len(result.text) < _UNCUT_CHARACTERS and result.text.count("\n") < _UNCUT_LINES
         uncut = uncut and not _CUT_NOTE.search(result.text[-600:])
         item.whole = not result.error and (item.kind == "write" or (item.kind == "read" and not item.partial and uncut))

@@ -4,6 +4,7 @@ import re
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TAG = re.compile(r"\[dropped §\d+§\]|§\d+§ ?")
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _WRAPPER = re.compile(
     r"<(?=\s*/?\s*(?:session-history|project-memory|memory-updates|ready-notes|user-guidance|system-reminder"
     r"|user-said|transcript|tool-output)\b)",
@@ -14,6 +15,14 @@ _WRAPPER = re.compile(
 def clean(text: str) -> str:
     """Replace lone surrogates, which JavaScript makes by slicing an emoji and which SQLite cannot store."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def plain(output: str) -> str:
+    """A command's output as a terminal leaves it: without its codes, and with redrawn lines in their last state."""
+    output = _TERMINAL_CODE.sub("", output)
+    if "\r" not in output:
+        return output
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
 
 
 def escape(text: str) -> str:

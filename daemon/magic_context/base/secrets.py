@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from magic_context.errors import UserError
 
+# A pattern holds the interpreter's lock while it runs, so a long text is searched in stretches, which overlap.
+_STRETCH, _OVERLAP = 48_000, 16_000
+_ESCAPES = {"\\n": " \n", "\\r": "  ", "\\t": " \t"}  # in JSON, their letter would be glued to the next word
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]")
 _PLACEHOLDER = re.compile(
     r"^\$[\w({]\w*(?![\w!@#%^&*])|^[<{\[(%~/]|^\.\.?/|^\w+://|\.\.\.|…|\*{3}|x{4}|(?<![a-z]{2})example|placeholder|changeme|redacted|your[-_]|dummy|\$\{|\{\{",
@@ -211,14 +214,24 @@ _RULES = (
 
 def _plain(text: str) -> str:
     """Undo what hides a credential from a pattern but not from a reader."""
-    return text if text.isascii() else _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    stretches = (text[at : at + _STRETCH] for at in range(0, len(text), _STRETCH))
+    return text if text.isascii() else "".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", s)) for s in stretches)
+
+
+def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    for at in range(0, len(text), _STRETCH):
+        for found in pattern.finditer(text, at, at + _STRETCH + _OVERLAP):
+            if found.start() < at + _STRETCH and (whole := pattern.match(text, found.start())):
+                yield whole
 
 
 def _scan(text: str) -> Iterator[Secret]:
-    lowered = text.lower()
+    for escape, same_length in _ESCAPES.items():
+        text = text.replace(escape, same_length)
+    lowered = [text[at : at + _STRETCH + _OVERLAP].lower() for at in range(0, len(text), _STRETCH)]
     for rule in _RULES:
-        if any(cue in lowered for cue in rule.cues):
-            for match in re.finditer(rule.pattern, text):
+        if any(cue in stretch for stretch in lowered for cue in rule.cues):
+            for match in _matches(re.compile(rule.pattern), text):
                 group = match.lastindex or 0
                 if rule.accepts(match[group]):
                     yield Secret(rule.kind, *match.span(group))

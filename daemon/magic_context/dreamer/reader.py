@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from magic_context.base import project_files
+from magic_context.base import project_files, secrets
 from magic_context.dreamer.worker import WorkerTool
 from magic_context.errors import UserError
 from magic_context.tools.arguments import parse
@@ -32,6 +32,11 @@ class _Search(msgspec.Struct):
 
 class _List(msgspec.Struct):
     path: str = ""
+
+
+def _lines(text: str) -> list[str]:
+    """Masked as a whole: a page or a line may hold only part of a key, which is not recognised."""
+    return secrets.mask(text).splitlines()
 
 
 class Reader:
@@ -75,11 +80,11 @@ class Reader:
             found[name] = self.seen[name]
         return found
 
-    def _open(self, name: str) -> tuple[str, str, list[str]]:
+    def _open(self, name: str) -> tuple[str, str, str]:
         name = self.relative(name)  # where a link leads is what counts
         if name not in self._names:
             raise UserError(f"There is no file {name!r} that you may read.")
-        return name, project_files.digest(self.root, name), project_files.text(self.root, name).splitlines()
+        return name, project_files.digest(self.root, name), project_files.text(self.root, name)
 
     def _under(self, path: str) -> list[str]:
         path = self.relative(path)
@@ -88,7 +93,8 @@ class Reader:
 
     def read(self, arguments: Json) -> str:
         asked = parse(arguments, _Read)
-        name, digest, lines = self._open(asked.path)
+        name, digest, text = self._open(asked.path)
+        lines = _lines(text)
         self.seen[name] = digest
         start = max(1, asked.start)
         body = "\n".join(line[:_WIDTH] for line in lines[start - 1 : start - 1 + _LINES])
@@ -98,7 +104,8 @@ class Reader:
         wanted = asked.text.casefold()
         for candidate in self._under(asked.path):
             with contextlib.suppress(UserError):
-                name, digest, lines = self._open(candidate)
+                name, digest, text = self._open(candidate)
+                lines = _lines(text) if wanted in text.casefold() else []
                 matching = ((at, line) for at, line in enumerate(lines, 1) if wanted in line.casefold())
                 for number, line in itertools.islice(matching, _HITS // 4):
                     self.seen[name] = digest

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from magic_context.base.secrets import mask
 from magic_context.store.tables.sessions import MessageRow
 from magic_context.transcript.message import Entry, Media, Part
 from magic_context.transcript.text import shorten
@@ -9,7 +12,6 @@ from magic_context.transcript.tokens import estimate
 
 RANGE_TOKENS = 15_000
 _SPEAKERS = {"user": "U", "assistant": "A", "tool": "T", "summary": "S"}
-_MOST_RESULTS = 200  # messages that can follow one reply with its results
 
 
 def between(session: int, start: int, end: int) -> Iterator[Entry]:
@@ -17,10 +19,21 @@ def between(session: int, start: int, end: int) -> Iterator[Entry]:
     return (row.entry() for row in rows.order_by(MessageRow.ordinal).iterator())
 
 
+def _following(session: int, ordinal: int) -> Iterator[Entry]:
+    """The messages between a reply and the next, on every branch."""
+    reached = {ordinal}
+    later = (MessageRow.session == session) & (MessageRow.ordinal > ordinal) & (MessageRow.role != "assistant")
+    links = MessageRow.select(MessageRow.ordinal, MessageRow.parent).where(later).order_by(MessageRow.ordinal)
+    for child, parent in links.tuples().iterator():
+        if parent in reached:
+            reached.add(child)
+            yield from between(session, child, child)
+
+
 def _answers(session: int, entry: Entry, calls: set[int]) -> Iterator[Part]:
     """The results of a reply's calls, wherever the host keeps them."""
     calls = calls - {part.tag for part in entry.message.parts if part.kind == "result"}
-    for later in between(session, entry.ordinal + 1, entry.ordinal + _MOST_RESULTS) if calls else ():
+    for later in _following(session, entry.ordinal) if calls else ():
         for part in later.message.parts:
             if part.kind == "result" and part.tag in calls:
                 calls.remove(part.tag)
@@ -29,14 +42,20 @@ def _answers(session: int, entry: Entry, calls: set[int]) -> Iterator[Part]:
             return
 
 
-def tagged(session: int, tag: int) -> tuple[int, list[Part]] | None:
-    """The ordinal of the message that has this tag, and the item: a text, or a call with its result."""
+def _holder(session: int, tag: int) -> tuple[Entry, list[Part]] | None:
+    """The first message that has this tag, and its parts that do."""
     rows = MessageRow.select().where((MessageRow.session == session) & (MessageRow.last_tag >= tag))
     row = rows.order_by(MessageRow.last_tag, MessageRow.ordinal).first()
     entry = row.entry() if row else None
     parts = [part for part in entry.message.parts if part.tag == tag] if entry and tag > 0 else []
-    if not entry or not parts:
+    return (entry, parts) if entry and parts else None
+
+
+def tagged(session: int, tag: int) -> tuple[int, list[Part]] | None:
+    """The ordinal of the message that has this tag, and the item: a text, or a call with its result."""
+    if not (found := _holder(session, tag)):
         return None
+    entry, parts = found
     return entry.ordinal, [*parts, *_answers(session, entry, {tag} if parts[0].kind == "call" else set())]
 
 
@@ -45,7 +64,7 @@ def whole(session: int, ordinal: int) -> tuple[Entry, list[Part]] | None:
     for entry in list(between(session, ordinal, ordinal)):
         parts = list(entry.message.parts)
         calls = {part.tag for part in parts if part.kind == "call"}
-        asked = (tagged(session, part.tag) for part in parts if part.kind == "result" and part.tag not in calls)
+        asked = (_holder(session, part.tag) for part in parts if part.kind == "result" and part.tag not in calls)
         inputs = [part for found in asked if found for part in found[1] if part.kind == "call"]
         return entry, [*inputs, *parts, *_answers(session, entry, calls)]
     return None
@@ -88,12 +107,20 @@ def _verbose(session: int, entry: Entry) -> str:
     return "\n".join(lines)
 
 
-def listing(session: int, start: int, end: int, only: frozenset[int] | None, verbose: bool, most_bytes: int) -> str:
+def _masked(entry: Entry) -> Entry:
+    parts = tuple(replace(part, text=mask(part.text)) for part in entry.message.parts)
+    return replace(entry, message=replace(entry.message, parts=parts))
+
+
+def listing(
+    session: int, start: int, end: int, only: frozenset[int] | None, verbose: bool, masked: bool, most_bytes: int
+) -> str:
     lines: list[str] = []
     room = RANGE_TOKENS
     for entry in between(session, start, end):
         if only is None or entry.ordinal in only:
-            line = _verbose(session, entry) if verbose else _condensed(entry)
+            shown = _masked(entry) if masked else entry  # before it is cut: half a key is not recognised
+            line = _verbose(session, shown) if verbose else _condensed(shown)
             room, most_bytes = room - estimate(line) - 1, most_bytes - len(line.encode()) - 1
             if lines and min(room, most_bytes) < 0:
                 lines.append(f"[Cut at the size limit. Go on with start={entry.ordinal}, end={end}.]")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 from peewee import fn
 
+from magic_context.base.secrets import mask
 from magic_context.history.compartment import Compartment
 from magic_context.planner.situation import Intent
 from magic_context.planner.stored import read_intent, read_view
@@ -18,6 +19,7 @@ from magic_context.transcript.message import Json
 from magic_context.transcript.text import shorten
 
 _BATCH = 500
+_TITLE_SOURCE = 20_000  # characters of a prompt; far more than a title shows, so that no key in it is cut
 _ELEMENT = re.compile(r"<([a-z]+-[a-z]+)>([^<]*)</\1>")
 
 
@@ -78,7 +80,8 @@ def _insert(table: str, rows: Sequence[Json]) -> int:
 
 
 def _title(prompt: str) -> str:
-    """A host may send a slash command as nothing but elements of its own."""
+    """Other sessions see it. A host may send a slash command as nothing but elements of its own."""
+    prompt = mask(prompt[:_TITLE_SOURCE])
     return shorten(prompt if _ELEMENT.sub("", prompt).strip() else _ELEMENT.sub(r" \2 ", prompt), 100)
 
 

@@ -1,3 +1,4 @@
+import asyncio
 from typing import Annotated
 
 import msgspec
@@ -16,6 +17,7 @@ from magic_context.transcript.ranges import parse_tags
 from magic_context.transcript.tokens import estimate
 
 _LAST = 999_999_999
+_LARGEST_PAGE = 4_000_000  # bytes; no model's window holds more
 Number = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 _MODES = "Give one of: tag, message, or start with end."
 
@@ -73,13 +75,15 @@ async def _absent(call: Call, session: int, ordinal: int, otherwise: str) -> Use
 
 def _most_bytes(call: Call) -> int:
     limit = adapter.load(call.client.host).max_result_bytes if call.client.host else 0
-    return limit - 500 if limit else 2**31
+    return limit - 500 if limit else _LARGEST_PAGE
 
 
 def _page(call: Call, text: str, offset: int) -> str:
     """A reply is whole unless the host would cut it, or it would not fit the window."""
-    page = text[offset:].encode()[: _most_bytes(call)].decode(errors="ignore")
+    most = _most_bytes(call)
     room = call.session.sizing.window * 0.4 if call.session else 0
+    most = min(most, int(room * 4) or most)  # a token never counts for more than four bytes
+    page = text[offset : offset + most].encode()[:most].decode(errors="ignore")
     if room and len(page) > room / 2 and (size := estimate(page)) > room:
         page = page[: int(len(page) * room / size)]
     if not page and offset:
@@ -117,12 +121,16 @@ async def _item(call: Call, session: int, given: Arguments) -> Reply:
             raise await _absent(call, session, given.message, hint)
         ordinal, parts = given.message, _on_branch(call, session, given.message, found[1])
         heading = f"Message {ordinal} ({found[0].message.role})"
-    text, media = originals.in_full(parts)
     own = call.session is not None and session == call.session.id
     if own and call.session and not call.session.timeline.step_at(ordinal):
         heading += ", which was reverted or compacted out of the current branch"
-    text = f"{heading}:\n{text if own else mask(text)}"
-    return Reply(_page(call, text, given.offset), () if given.offset else media)
+
+    def reply() -> Reply:
+        text, media = originals.in_full(parts)
+        page = _page(call, f"{heading}:\n{text if own else mask(text)}", given.offset)
+        return Reply(page, () if given.offset else media)
+
+    return await asyncio.to_thread(reply)
 
 
 async def _range(call: Call, session: int, given: Arguments) -> str:
@@ -134,11 +142,12 @@ async def _range(call: Call, session: int, given: Arguments) -> str:
         only = frozenset(e.ordinal for e in call.session.timeline.entries if start <= e.ordinal <= end) or None
         if only and only <= call.sight.messages:
             raise UserError(f"Messages {min(only)}-{max(only)} are in the live tail: they are already in your view.")
-    text = await call.daemon.store.read(originals.listing, session, start, end, only, given.verbose, _most_bytes(call))
+    form = (given.verbose, not own, _most_bytes(call))
+    text = await call.daemon.store.read(originals.listing, session, start, end, only, *form)
     if not text:
         hint = "There is no message in that range. start and end are message ordinals, not §N§ tags."
         raise await _absent(call, session, start, hint)
-    return text if own else mask(text)
+    return text
 
 
 async def run(call: Call) -> str | Reply:

@@ -140,3 +140,11 @@ async def test_a_worker_that_reads_all_it_may_still_finishes_within_the_default_
     model.otherwise, model.usage = greedy, {}
     run = await dream(host, "verify")
     assert (run["status"], run["detail"]) == ("done", "") and len(model.calls) > 3
+
+
+def test_a_page_or_a_line_of_a_file_shows_no_part_of_a_key(project):
+    key = "-----BEGIN PRIVATE KEY-----\n" + "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n" * 9 + "-----END PRIVATE KEY-----"
+    (project / "deploy.py").write_text(f"{'-' * 385} ghp_{'a1B2c3' * 6}\n{key}\n")
+    reader = Reader(str(project))
+    assert "ghp_" not in reader.read({"path": "deploy.py"})
+    assert "MIIE" not in reader.read({"path": "deploy.py", "start": 3}) + reader.search({"text": "MIIE"})

@@ -8,6 +8,8 @@ from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec
 from magic_context_adapters.ck_mc.installer import ClaudeInstaller
 from magic_context_adapters.ck_mc.names import HOST
 from magic_context_adapters.ck_mc.reader import TranscriptReader
+from magic_context_adapters.gateway.openai.chat_codec import ChatCodec
+from magic_context_adapters.gateway.openai.responses_codec import ResponsesCodec
 
 
 def _launch(command: Sequence[str]) -> int:
@@ -19,7 +21,7 @@ def _launch(command: Sequence[str]) -> int:
 CK_MC = Adapter(
     name=HOST,
     title="Claude Code",
-    codecs={"anthropic": MessagesCodec()},
+    codecs={"anthropic": MessagesCodec(), "responses": ResponsesCodec(), "chat": ChatCodec()},
     tools={
         "Read": ToolUse("read", path=("file_path",), span=("offset", "limit", "pages"), line_number=r" *\d+[\t→]"),
         "Write": ToolUse("write", path=("file_path",), new=("content",)),

@@ -14,10 +14,14 @@ from magic_context_adapters.ck_mc.names import HOST, PROGRAM
 from magic_context_adapters.gateway import launcher
 from magic_context_adapters.gateway.launcher import Connect, Harness
 from magic_context_adapters.gateway.notices import Notices
+from magic_context_adapters.gateway.openai.chat import CHAT
+from magic_context_adapters.gateway.openai.common import OPENAI_API
+from magic_context_adapters.gateway.openai.responses import RESPONSES
 from magic_context_adapters.gateway.server import Gateway
 from magic_context_adapters.gateway.wire import Provider, Request, Route
 
 DEFAULT_UPSTREAM = "https://api.anthropic.com"
+_OPENAI_BASE_URL, _OPENAI_PATH = "OPENAI_BASE_URL", "/openai/v1"
 _COMPACT_WINDOW = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 _NO_SESSION = frozenset(
     {"-h", "--help", "-v", "--version", "accept-program", "agents", "attach", "auth", "auto-mode", "doctor", "gateway"}
@@ -94,7 +98,8 @@ class AnyHarness:
         return ""
 
     def providers(self, connect: Connect) -> list[Provider]:
-        return [_anthropic(connect, self.env)]
+        openai = connect(self.env.get(_OPENAI_BASE_URL) or OPENAI_API, _OPENAI_BASE_URL)
+        return [_anthropic(connect, self.env), Provider([RESPONSES, CHAT], lambda _: openai, _OPENAI_PATH)]
 
     def route(self, headers: Mapping[str, str], request: Request) -> Route | None:
         return routing.route(headers, request, any_client=True, window=window(self.env))
@@ -103,4 +108,4 @@ class AnyHarness:
         self, gateway: Gateway, notices: Notices, folder: Path, env: dict[str, str]
     ) -> tuple[list[str], dict[str, str]]:
         gateway.doors |= Hooks(gateway, notices).by_path()
-        return list(self._command), env | {BASE_URL: gateway.url}
+        return list(self._command), env | {BASE_URL: gateway.url, _OPENAI_BASE_URL: gateway.url + _OPENAI_PATH}

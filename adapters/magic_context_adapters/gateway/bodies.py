@@ -37,4 +37,6 @@ def split(data: bytes, key: str) -> tuple[Json, list[msgspec.Raw]]:
         return {name: loads(bytes(value)) for name, value in fields.items()}, items
     except msgspec.DecodeError:
         body = json.loads(data)
-        return body, [msgspec.Raw(dumps(item)) for item in body.pop(key)]
+        given = body.pop(key)
+        listed = [{"role": "user", "content": given}] if isinstance(given, str) else given  # a string is one prompt
+        return body, [msgspec.Raw(dumps(item)) for item in listed]

@@ -119,6 +119,8 @@ class Gateway:
         wire = next((each for each in provider.wires if each.path == target.partition("?")[0]), None)
         if wire and client.method == "POST" and not direct:
             return await self._exchange(client, _Post(wire, upstream, target, headers, body))
+        if wire and "Upgrade" in client.headers:  # a websocket would carry only the new part of each request
+            return relay.refusal(wire, 426, "the gateway takes plain HTTP requests, and no websocket.")
         try:
             async with await upstream.send(client.method, target, headers, body) as response:
                 return await relay.untouched(client, response)
@@ -140,7 +142,7 @@ class Gateway:
         others = reversed(self._conversations.values())
         recent = (other.latest for other in others if other.latest and other.wire is post.wire)
         try:
-            request = post.wire.request(post.body, recent)
+            request = post.wire.request(post.body, post.headers, recent)
             if not (route := request.messages and self._router(client.headers, request)):
                 return None
             request.offer(self.link.welcome["tools"])
@@ -168,7 +170,8 @@ class Gateway:
             if not turn.route.advances:
                 return await turn.conversation.peek(turn.request)
             self.calls.close(turn.conversation.key)
-            login = Login(post.wire, post.upstream, turn.request.model, post.wire.side_call_headers(post.headers))
+            key = post.wire.side_call_headers(post.headers)
+            login = Login(post.wire, post.upstream, post.target, turn.request.model, key)
             await self.link.lend(turn.conversation.key, login)
             return await turn.conversation.prepare(turn.request, turn.route.window)
         except CannotFit:
@@ -194,8 +197,8 @@ class Gateway:
         # Leaving this block early, as when the client hangs up, closes the connection and so cancels the request.
         async with await post.upstream.send("POST", post.target, post.headers, outgoing) as response:
             await answer.take(response, reply, observe)
-        if reply.error and answer.is_withheld and turn and turn.route.advances:
-            return await turn.conversation.finish(reply)
+        if reply.error and answer.is_withheld and turn:
+            return turn.request.mend(reply.error) or (turn.route.advances and await turn.conversation.finish(reply))
         observe()
         return False
 

@@ -16,6 +16,7 @@ class Login:
 
     wire: Wire
     upstream: Upstream
+    target: str  # with its query, where Azure takes the version of its API
     model: Json
     key: Headers  # empty for a subscription
 
@@ -31,7 +32,7 @@ async def complete(login: Login, params: Json) -> Json:
     body = wire.side_call(model, params["system"], params["prompt"], params["max_tokens"])
     reply = wire.reply()
     try:
-        async with await upstream.send("POST", wire.path, login.key, body) as response:
+        async with await upstream.send("POST", login.target, login.key, body) as response:
             reply.read(await response.read())
     except NO_ANSWER as error:
         raise UserError(f"502: {upstream.explain(error)}") from error

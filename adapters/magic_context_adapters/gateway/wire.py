@@ -37,6 +37,9 @@ class Request(Protocol):
 
     def render(self, patches: Sequence[Patch], marks: Sequence[Json]) -> bytes: ...
 
+    def mend(self, error: str) -> bool:
+        """True if the provider refused how `render` wrote the request, and it will now be written another way."""
+
 
 class Reply(abc.ABC):
     """Reads a response as it passes. Nothing here changes it, so what we do not understand is harmless."""
@@ -71,7 +74,7 @@ class Reply(abc.ABC):
 class Wire:
     dialect: str  # the name of its codec in the adapter
     path: str  # where a conversation is posted, below the provider's base URL
-    request: Callable[[bytes, Iterable[Any]], Request]  # from a body, and recent requests that may share its start
+    request: Callable[[bytes, Headers, Iterable[Any]], Request]  # the last: recent ones, that may share its start
     reply: Callable[[], Reply]
     error_body: Callable[[int, str], bytes]  # from a status and a message
     side_call: Callable[[str, str, str, int], bytes]  # from a model, a system prompt, a prompt and a limit on output

@@ -103,6 +103,9 @@ class Request:
         body = self._body | {"messages": messages}
         return dumps(place_marks(body, marks) if self._host_marks else body)
 
+    def mend(self, error: str) -> bool:
+        return False
+
 
 def _is_ours(tool: object) -> bool:
     return isinstance(tool, dict) and tool.get("name", "").startswith(TOOL_PREFIX)

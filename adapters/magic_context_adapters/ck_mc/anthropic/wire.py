@@ -18,7 +18,7 @@ def _error_body(status: int, message: str) -> bytes:
 MESSAGES = Wire(
     dialect="anthropic",
     path="/v1/messages",
-    request=Request,
+    request=lambda data, _, recent: Request(data, recent),
     reply=Reply,
     error_body=_error_body,
     side_call=side_call,

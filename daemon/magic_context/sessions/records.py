@@ -1,8 +1,10 @@
 """Reads and writes a session's rows. Every function here runs inside a transaction of the store."""
 
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import msgspec
 from peewee import fn
@@ -14,11 +16,12 @@ from magic_context.planner.stored import read_intent, read_view
 from magic_context.planner.view import View
 from magic_context.sessions.tree import Node
 from magic_context.store.database import db
-from magic_context.store.tables.sessions import CompartmentRow, IntentRow, MessageRow, SessionRow, ViewRow
+from magic_context.store.tables.sessions import CompartmentRow, IntentRow, MessageRow, RequestRow, SessionRow, ViewRow
 from magic_context.transcript.message import Json
 from magic_context.transcript.text import shorten
 
-_BATCH = 500
+_WRITTEN, _ROW_SIZE = 500_000, 2000  # characters in one transaction, and what a row costs beside its text
+_DELETED = 100  # rows in one transaction
 _TITLE_SOURCE = 20_000  # characters of a prompt; far more than a title shows, so that no key in it is cut
 _ELEMENT = re.compile(r"<([a-z]+-[a-z]+)>([^<]*)</\1>")
 
@@ -34,12 +37,25 @@ class Stored:
 
 @dataclass
 class Changes:
-    """What one call from the host adds. It is written as one transaction, before the host is answered."""
+    """What one call from the host adds. It is written before the host is answered."""
 
     nodes: list[Node] = field(default_factory=list)
     view: tuple[int, View, list[int]] | None = None  # its number, and the messages at which it is in force
     spent_intents: list[int] = field(default_factory=list)
     request: Json | None = None
+
+    def in_batches(self) -> tuple[list[list[Node]], "Changes"]:
+        """Messages to write ahead, a little at a time, and the rest, which must be written as one transaction."""
+        batches: list[list[Node]] = [[]]
+        size, first_holder = 0, min(self.view[2]) if self.view else math.inf
+        for node in self.nodes:
+            if size > _WRITTEN and batches[-1][-1].entry.ordinal < first_holder:
+                batches.append([])
+                size = 0
+            batches[-1].append(node)
+            parts = node.entry.message.parts
+            size += _ROW_SIZE + sum(len(part.text) + sum(len(media.data) for media in part.media) for part in parts)
+        return batches[:-1], replace(self, nodes=batches[-1])
 
 
 def encode(value: object) -> str:
@@ -85,8 +101,7 @@ def _title(prompt: str) -> str:
     return shorten(prompt if _ELEMENT.sub("", prompt).strip() else _ELEMENT.sub(r" \2 ", prompt), 100)
 
 
-def save(row: SessionRow, head: int, meter: Json, changes: Changes, now: float) -> int:
-    """Returns the id of the request's row in the ledger, if there is one."""
+def add_messages(row: SessionRow, nodes: Sequence[Node], now: float) -> None:
     messages = [
         {
             "session_id": row.id,
@@ -100,13 +115,18 @@ def save(row: SessionRow, head: int, meter: Json, changes: Changes, now: float) 
             "inherited": False,
             "body": encode(node.entry.message),
         }
-        for node in changes.nodes
+        for node in nodes
     ]
     if messages:
         _insert("message", messages)
     if not row.title:
-        prompts = (node.entry.message for node in changes.nodes if node.entry.message.role == "user")
+        prompts = (node.entry.message for node in nodes if node.entry.message.role == "user")
         row.title = next((_title(p.text) for prompt in prompts for p in prompt.parts if p.kind == "text"), "")
+
+
+def save(row: SessionRow, head: int, meter: Json, changes: Changes, now: float) -> int:
+    """Returns the id of the request's row in the ledger, if there is one."""
+    add_messages(row, changes.nodes, now)
     if changes.view:
         number, view, ordinals = changes.view
         _insert("view", [{"session_id": row.id, "number": number, "body": encode(view)}])
@@ -120,49 +140,16 @@ def save(row: SessionRow, head: int, meter: Json, changes: Changes, now: float) 
     return _insert("request", [{"session_id": row.id, **changes.request}]) if changes.request else 0
 
 
-def deepest_twin(project: str, chains: Sequence[str], anchor: str | None) -> MessageRow | None:
-    """The last of these messages that some session already has, preferring the one with the newest view.
-
-    Only the host that was given a checkpoint knows its anchor, so an anchor is looked for in every project.
-    """
-    twins = MessageRow.select().join(SessionRow).order_by(MessageRow.view.desc(), MessageRow.id.desc())
-    # With a bare column, SQLite would scan the project's messages instead of looking up the chains.
-    nearby = twins if anchor else twins.where(SessionRow.project.concat("") == project)
-    wanted = [anchor, *chains] if anchor else chains
-    for end in range(len(wanted), 0, -_BATCH):
-        batch = wanted[max(0, end - _BATCH) : end]
-        known = {row.chain for row in nearby.select(MessageRow.chain).where(MessageRow.chain.in_(batch))}
-        if chain := next((chain for chain in reversed(batch) if chain in known), None):
-            twin: MessageRow = nearby.where(MessageRow.chain == chain).first()
-            return twin
-    return None
-
-
-def inherit(row: SessionRow, twin: MessageRow) -> None:
-    """Copy the branch that ends at `twin`, with its numbers, views and summaries, into an empty session."""
-    source = {"to": row.id, "source": twin.session_id, "head": twin.ordinal}  # type: ignore[attr-defined]
-    db.execute_sql(
-        """WITH RECURSIVE path(ordinal) AS (
-             SELECT :head UNION SELECT parent FROM message, path
-             WHERE session_id = :source AND message.ordinal = path.ordinal)
-           INSERT INTO message (session_id, ordinal, parent, chain, role, time, last_tag, view, inherited, body)
-           SELECT :to, ordinal, parent, chain, role, time, last_tag, view, 1, body FROM message
-           WHERE session_id = :source AND ordinal IN path ORDER BY ordinal""",
-        source,
-    )
-    db.execute_sql(
-        """INSERT INTO view (session_id, number, body) SELECT :to, number, body FROM view
-           WHERE session_id = :source AND number IN (SELECT view FROM message WHERE session_id = :to)""",
-        source,
-    )
-    db.execute_sql(
-        """INSERT INTO compartment (session_id, start, "end", title, summary, created)
-           SELECT :to, start, "end", title, summary, created FROM compartment
-           WHERE session_id = :source AND "end" IN (SELECT ordinal FROM message WHERE session_id = :to)""",
-        source,
-    )
-    row.head, row.meter, row.title = twin.ordinal, twin.session.meter, twin.session.title
-    row.save()
+def delete_some(session: int) -> bool:
+    """Delete a few of a session's rows, or return False if it has none. What is left is always a sound session."""
+    SessionRow.update(head=0, meter="{}").where(SessionRow.id == session).execute()
+    newest_first = (IntentRow.id, CompartmentRow.end, RequestRow.id, MessageRow.ordinal, ViewRow.number)
+    for column in newest_first:
+        table: Any = column.model
+        some = table.select(table.id).where(table.session == session).order_by(column.desc()).limit(_DELETED)
+        if table.delete().where(table.id.in_(some)).execute():
+            return True
+    return False
 
 
 def add_intent(session: int, call_id: str, intent: Intent) -> int:

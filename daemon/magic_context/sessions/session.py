@@ -1,4 +1,8 @@
-"""One session in memory: its tree, the host's list, and the view in force."""
+"""One session in memory: its tree, the host's list, and the view in force.
+
+Whatever grows with the session or with a message runs on a thread, so that other sessions are served meanwhile. That
+is safe because `Sessions.use` lets in one caller at a time, and forgets a session whose caller was cancelled.
+"""
 
 import asyncio
 import bisect
@@ -16,19 +20,17 @@ from magic_context.history.compartment import Compartment
 from magic_context.planner import stand_ins
 from magic_context.planner.layout import visible
 from magic_context.planner.situation import Cause, Intent, Meter, Terms
+from magic_context.planner.stand_ins import StandIn
 from magic_context.planner.view import View
-from magic_context.sessions import records
+from magic_context.sessions import forks, records
 from magic_context.sessions.addressing import Addressed
 from magic_context.sessions.ledger import Costs
 from magic_context.sessions.records import Changes, Stored
 from magic_context.sessions.sizing import Sizing
 from magic_context.sessions.tree import ROOT, Node, Placed, Tree, anchor_of, asides, chains, numbered_to, place
-from magic_context.transcript import tokens
 from magic_context.transcript.message import Entry, Json, Message, Model, Usage
 from magic_context.transcript.numbering import identity
 from magic_context.transcript.steps import Step, Timeline
-
-_INLINE_CHARACTERS = 50_000  # counting more than this would hold up other clients
 
 
 @dataclass
@@ -110,28 +112,25 @@ class Session:
         when = self.daemon.clock() if now is None else now
         # The three share one column.
         totals = msgspec.to_builtins(self.meter) | msgspec.to_builtins(self.sizing) | msgspec.to_builtins(self.costs)
-        request = await self.daemon.store.write(records.save, self.row, self.timeline.head, totals, changes, when)
+        batches, rest = changes.in_batches()
+        for nodes in batches:
+            await self.daemon.store.write(records.add_messages, self.row, nodes, when)
+        request = await self.daemon.store.write(records.save, self.row, self.timeline.head, totals, rest, when)
         if changes.nodes:
             self.daemon.changed("messages")
         return request
 
-    async def extend(self, messages: Sequence[Message]) -> list[Node]:
-        size = sum(len(part.text) for message in messages for part in message.parts)
-        if size < _INLINE_CHARACTERS and tokens.loaded():
-            return self.tree.extend(messages)
-        return await asyncio.to_thread(self.tree.extend, messages)
-
     async def inherit(self, messages: Sequence[Message], anchor: str | None = None) -> None:
         """A new session that begins like another one is a fork of it, whatever the host has done to the ids."""
         replied = next((n for n, message in enumerate(messages) if message.role == "assistant"), len(messages))
-        if self.tree.nodes or (replied == len(messages) and not anchor):
+        if self.timeline.entries or (replied == len(messages) and not anchor):
             return
-        links = chains(anchor or ROOT, messages)[0 if anchor else replied :]
-        if twin := await self.daemon.store.read(records.deepest_twin, self.row.project, links, anchor):
-            await self.daemon.store.write(records.inherit, self.row, twin)
-            self._take(await self.daemon.store.read(records.load, self.row))
-            if self.meter.head > twin.ordinal:
-                self._jump(twin.ordinal)
+        store, links = self.daemon.store, await asyncio.to_thread(chains, anchor or ROOT, messages)
+        if twin := await store.read(forks.source_for, self.row, links[0 if anchor else replied :], anchor):
+            await forks.copy(store, twin, self.row)
+            await asyncio.to_thread(self._take, await store.read(records.load, self.row))
+            if self.meter.head > self.row.head:
+                self._jump(self.row.head)
 
     def _jump(self, head: int) -> None:
         """The running totals belong to a branch that was left."""
@@ -145,7 +144,7 @@ class Session:
         node = self.tree.by_chain.get(anchor or "")
         if anchor and anchor != ROOT and not node:  # what it names is gone, and no other message may get those numbers
             self.tree.last_ordinal = max(self.tree.last_ordinal, numbered_to(placed[0].message))
-        self.tree.move_to(node.entry.ordinal if node else 0)
+        await asyncio.to_thread(self.tree.move_to, node.entry.ordinal if node else 0)
         self.listed = HostList(base=len(self.timeline.entries))
         return rest if node or anchor == ROOT else placed
 
@@ -156,20 +155,15 @@ class Session:
         # The last known message is read again, because a system message after it belongs to it.
         known = max(0, bisect.bisect_left(self.listed.places, keep) - 1)
         start = self.listed.places[known] if known else 0
-        decoded = [codec.decode(message) for message in raw[start:]]
-        placed = place(decoded, start)
+        placed, beside = await asyncio.to_thread(_decode, codec, raw, start)
         if start:
             self.timeline.truncate(self.listed.base + known)
             del self.listed.places[known:]
         else:
             placed = await self._restart(placed)
-        made = await self.extend([item.message for item in placed])
-        listed = self.listed
-        listed.revision, listed.raw = secrets.token_hex(6), raw
-        listed.addressed.keep(keep)
-        listed.places += [item.at for item in placed]
-        entries = self.timeline.entries[len(self.timeline.entries) - len(placed) :]
-        listed.indexes |= {entry.ordinal: item.at for entry, item in zip(entries, placed, strict=True)}
+        made = await asyncio.to_thread(self._extend, placed)
+        self.listed.revision, self.listed.raw = secrets.token_hex(6), raw
+        self.listed.addressed.keep(keep)
         await self.settle()
         moved = self.meter.head and not self.timeline.step_at(self.meter.head)
         if moved and self.timeline.step_at(parent := self.tree.before_prompts(self.meter.head)[-1].entry.ordinal):
@@ -177,28 +171,45 @@ class Session:
             self.meter = replace(self.meter, head=parent)
         elif moved:
             self._jump(made[0].parent if made else self.timeline.head)
-            await self._carry_drops(before, old_view, made)
+            if again := await asyncio.to_thread(_carried_drops, before, old_view, made):
+                await self.intend(Intent(Cause.HISTORY_CHANGED, again))
         if moved or not start:
             self.set_compartments(self.every_compartment)
-        for at, message in asides(decoded, start):
-            depth = listed.base + bisect.bisect(listed.places, at)
+        return made + (await asyncio.to_thread(self._add_asides, beside) if beside else [])
+
+    def _extend(self, placed: Sequence[Placed]) -> list[Node]:
+        made = self.tree.extend(item.message for item in placed)
+        entries = self.timeline.entries[len(self.timeline.entries) - len(placed) :]
+        self.listed.places += [item.at for item in placed]
+        self.listed.indexes |= {entry.ordinal: item.at for entry, item in zip(entries, placed, strict=True)}
+        return made
+
+    def _add_asides(self, beside: Sequence[Placed]) -> list[Node]:
+        made = []
+        for at, message in beside:
+            depth = self.listed.base + bisect.bisect(self.listed.places, at)
             made += self.tree.add_aside(self.timeline.entries[depth - 1].ordinal if depth else 0, message)
         return made
 
-    async def _carry_drops(self, before: Sequence[Entry], old: View, made: Sequence[Node]) -> None:
-        """After the host's own compaction, the messages that it kept start a new branch. What was hidden stays so."""
-        hidden, step = set(), 0
-        for entry in before:
-            step = step if entry.message.role == "tool" else entry.ordinal
-            folded = step <= old.history_through and step not in old.older_steps
-            for index, part in enumerate(entry.message.parts):
-                if part.kind != "call" and (part.tag in old.stand_ins or (folded and part.kind == "result")):
-                    hidden.add((identity(entry.message), index))
-        again = {
-            part.tag: stand_ins.hidden(part, node.entry.ordinal, old.tagged)
-            for node in made[:-1]
-            for index, part in enumerate(node.entry.message.parts)
-            if (identity(node.entry.message), index) in hidden
-        }
-        if again:
-            await self.intend(Intent(Cause.HISTORY_CHANGED, again))
+
+def _decode(codec: Codec, raw: Sequence[Json], start: int) -> tuple[list[Placed], list[Placed]]:
+    """The messages from `start` on: those of the branch, and the asides."""
+    decoded = [codec.decode(message) for message in raw[start:]]
+    return place(decoded, start), asides(decoded, start)
+
+
+def _carried_drops(before: Sequence[Entry], old: View, made: Sequence[Node]) -> dict[int, StandIn]:
+    """After the host's own compaction, the messages that it kept start a new branch. What was hidden stays so."""
+    hidden, step = set(), 0
+    for entry in before:
+        step = step if entry.message.role == "tool" else entry.ordinal
+        folded = step <= old.history_through and step not in old.older_steps
+        for index, part in enumerate(entry.message.parts):
+            if part.kind != "call" and (part.tag in old.stand_ins or (folded and part.kind == "result")):
+                hidden.add((identity(entry.message), index))
+    return {
+        part.tag: stand_ins.hidden(part, node.entry.ordinal, old.tagged)
+        for node in made[:-1]
+        for index, part in enumerate(node.entry.message.parts)
+        if (identity(node.entry.message), index) in hidden
+    }

@@ -36,10 +36,6 @@ def _encoding() -> "tiktoken.Encoding":
     return encoding
 
 
-def loaded() -> bool:
-    return _encoding.cache_info().currsize > 0
-
-
 def count(text: str) -> int:
     """The number of o200k tokens. The first call loads the vocabulary, which takes about half a second."""
     with _loading:

@@ -142,6 +142,7 @@ def _state(kind: str, given: Json, project: Project, created: float, trusted: bo
         if state["subject"] or state["predicate"] or state["object"]:
             state |= vars(facts.Triple.checked(state["subject"], state["predicate"], state["object"]))
         state |= {
+            "author": provenance.person(state["author"]),
             "category": fields.category(state["category"]),
             "scope": visibility.scope(state["scope"], project),
             "digest": fields.digest(state["content"]),

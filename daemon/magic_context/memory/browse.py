@@ -8,6 +8,7 @@ from magic_context.daemon import Daemon
 from magic_context.errors import UserError
 from magic_context.memory import facts, fields, provenance, reviews, versions, visibility
 from magic_context.memory.memo import Memo
+from magic_context.memory.team import links
 from magic_context.projects import Project, Where
 from magic_context.store.tables.memory import MemoryRow, NoteRow, PrimerRow
 from magic_context.transcript.message import Json
@@ -84,6 +85,7 @@ def _details(project: Project, number: int) -> Json:
     group = facts.Current(visible, [row]).conflict(row) if row.predicate else []
     return values | {
         "versions": [] if values["read_only"] else [versions.shown(v) for v in versions.history("memory", row.id)],
+        "file": links.file_of(row.id),
         "replaces": [old.id for old in MemoryRow.select().where(MemoryRow.replaced_by == row.id, visible)],
         "conflict": [shown(other, project) for other in group if other.id != row.id],
     }

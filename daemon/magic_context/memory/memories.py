@@ -72,8 +72,10 @@ def edit(
         changes["category"] = fields.category(category)
     if importance is not None:
         changes["importance"] = fields.importance(importance)
-    if private is not None:
-        changes["private"] = private
+    if private is False and provenance.PRIVATE_MARK in changes.get("content", row.content).lower():
+        raise UserError(f"Memory #{row.id} has {provenance.PRIVATE_MARK} in its text. Take that out to share it.")
+    if private is not None or "content" in changes:  # other words must not publish it by leaving out the mark
+        changes["private"] = provenance.private(row) if private is None else private
     return versions.revise(row, stamp, **changes)
 
 
@@ -144,4 +146,6 @@ def require_active(row: MemoryRow) -> None:
     if row.status == "replaced":
         raise UserError(f"Memory #{row.id} was replaced by #{row.replaced_by}. Change that one instead.")
     if row.status == "archived":
-        raise UserError(f"Memory #{row.id} is archived. Write a new one, or restore it in the dashboard.")
+        raise UserError(
+            f"Memory #{row.id} is archived. Write a new one, or run `magic-context memory restore {row.id}`."
+        )

@@ -8,6 +8,9 @@ from zoneinfo import ZoneInfo
 from magic_context.base import secrets
 from magic_context.errors import UserError
 from magic_context.store.tables.memory import MemoryRow
+from magic_context.transcript.text import shorten
+
+PRIVATE_MARK = "<private>"
 
 # Names that sound like an authority. Anyone can type them, so they earn less trust, not more.
 _RESERVED = ("system", "developer", "assistant", "admin", "owner", "tool", "renor", "magiccontext")
@@ -28,13 +31,18 @@ def source(name: str) -> str:
     return (name if name.lower().startswith("import:") else re.split(r"[/\\]", name.rstrip("/\\"))[-1])[:40]
 
 
+def person(name: str) -> str:
+    """A person's name, fit to stand in a label."""
+    return shorten("".join(c if c.isprintable() and c not in "[]" else " " for c in name), 60)
+
+
 def author(row: MemoryRow) -> str:
     return row.author or row.source or row.writer
 
 
 def private(row: MemoryRow) -> bool:
     """An agent has no flag for this, so a mark in the text counts too."""
-    return row.private or "<private>" in f"{row.content} {row.object}".lower()
+    return row.private or PRIVATE_MARK in f"{row.content} {row.object}".lower()
 
 
 def untrusted(row: MemoryRow) -> bool:

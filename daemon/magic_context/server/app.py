@@ -11,6 +11,7 @@ from magic_context.daemon import Daemon
 from magic_context.dashboard.service import Dashboard
 from magic_context.dreamer.schedule import Dreamer
 from magic_context.memory.memo import Memo
+from magic_context.memory.team.service import Sharing
 from magic_context.models.side_calls import SideCalls
 from magic_context.projects import Projects
 from magic_context.search.commits import Commits
@@ -30,6 +31,7 @@ SERVICES = (
     Historian,
     Projects,
     Memo,
+    Sharing,
     Indexer,
     Embeddings,
     Commits,

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from magic_context.config.switches import restart_pending
 from magic_context.daemon import Client, Daemon
 from magic_context.dreamer.command import ctx_dream
+from magic_context.memory.team.service import Sharing
 from magic_context.planner.situation import Cause, Intent
+from magic_context.projects import Projects
 from magic_context.sessions.historian import Historian
 from magic_context.sessions.session import Session
 from magic_context.sessions.status import report
@@ -34,6 +36,8 @@ async def _status(call: Invocation) -> str:
     lines = await report(call.session) if call.session else [NOTHING_YET]
     if call.session and (trouble := call.daemon.get(Historian).troubles.reason(call.session)):
         lines.append(f"Summaries are made by code for now: {trouble}")
+    if call.directory and not call.daemon.config.excludes(call.directory):
+        lines += await call.daemon.get(Sharing).remarks(await call.daemon.get(Projects).at(call.directory))
     if not call.client.switches.compaction:
         lines.append("Compaction is off, so nothing is hidden automatically.")
     if pending := restart_pending(call.daemon.config.get(), call.client.switches):

@@ -8,6 +8,7 @@ from magic_context.config.settings import Settings, Switches
 from magic_context.daemon import Daemon, Service
 from magic_context.errors import UserError
 from magic_context.memory.briefing import compose
+from magic_context.memory.team.service import Sharing
 from magic_context.planner.rewrite.briefing import GUIDANCE
 from magic_context.planner.view import Briefing
 from magic_context.projects import Projects
@@ -41,6 +42,7 @@ class Briefings(Service):
         cached = self._memory.get((directory, switches))
         if cached is None or cached[0] != versions:
             project = await self.daemon.get(Projects).at(directory)
+            self.daemon.get(Sharing).meet(project)
             composed = await compose(self.daemon, project, self.daemon.config.get(directory), switches)
             cached = self._memory[directory, switches] = (versions, composed)
         return cached[1]

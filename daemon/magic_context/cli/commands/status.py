@@ -3,7 +3,8 @@ from typing import Any
 
 import click
 
-from magic_context.cli import screen
+from magic_context.cli import screen, sharing
+from magic_context.memory.team.folder import unread_files
 from magic_context.rpc import client, launch
 
 
@@ -23,6 +24,7 @@ def command(as_json: bool) -> None:
         from magic_context.server import status
 
         report = asyncio.run(status.at_rest())
+    report["unread_memory"] = sharing.unread_here(report.get("shared_memory", []))
     if as_json:
         screen.print_json(report)
     else:
@@ -66,6 +68,11 @@ def _draw(report: dict[str, Any]) -> None:
         _row("Hosts", ("none connected", "dim"))
     if "sessions" in report:
         _draw_work(report)
+    for index, checkout in enumerate(report.get("shared_memory", [])):
+        files = screen.plural(checkout["files"], "memory file")
+        _row("" if index else "Sharing", files, (f" in {screen.tilde(checkout['root'])}", "dim"))
+    if unread := report["unread_memory"]:
+        _row("Team", *screen.prose(unread_files(unread["files"])))
     _row("Disk", screen.size(report["disk"]["total"]), (f" in {screen.tilde(report['data'])}", "dim"))
     if recent := report.get("sessions", {}).get("recent"):
         screen.heading("Latest sessions")

@@ -58,7 +58,10 @@ async def list_memories(daemon: Daemon, client: Client, params: browse.Listing) 
 
 @method("memory.get")
 async def get_memory(daemon: Daemon, client: Client, params: One) -> Json:
-    """One memory with its `versions`, newest first, the ids that it `replaces`, and the facts in `conflict` with it."""
+    """One memory with its `versions`, newest first, the ids that it `replaces`, and the facts in `conflict` with it.
+
+    `file` is the name of its file in .magic-context/memory/, if it has been shared.
+    """
     return await browse.memory(daemon, await resolve(daemon, client, params), params.id)
 
 
@@ -70,7 +73,10 @@ async def list_conflicts(daemon: Daemon, client: Client, params: Where) -> Json:
 
 @method("memory.add")
 async def add_memory(daemon: Daemon, client: Client, params: New) -> Json:
-    """Save a memory, or with `subject`, `predicate` and `object` a fact. One with a `category` is always shown."""
+    """Save a memory, or with `subject`, `predicate` and `object` a fact. One with a `category` is always shown.
+
+    `new` is false if the project had it already.
+    """
     project = await resolve(daemon, client, params)
     stamp = changes.stamp(daemon, client, project=project)
     changes.require_enabled(daemon)
@@ -82,14 +88,13 @@ async def add_memory(daemon: Daemon, client: Client, params: New) -> Json:
             facts.Triple.checked(params.subject, params.predicate, params.object),
             params.content.strip(),
         )
-        row = await changes.commit(
-            daemon, lambda: facts.save(project.id, scope, triple, statement, stamp, **values).row
-        )
+        saved = await changes.commit(daemon, lambda: facts.save(project.id, scope, triple, statement, stamp, **values))
+        row, new = saved.row, saved.action != "nochange"
     else:
-        row, _ = await changes.commit(
+        row, new = await changes.commit(
             daemon, lambda: memories.add(project.id, params.content, stamp, scope=scope, **values)
         )
-    return browse.shown(row, project)
+    return browse.shown(row, project) | {"new": new}
 
 
 async def _change(daemon: Daemon, client: Client, params: Change, change: Callable[..., Any], **given: Any) -> Json:

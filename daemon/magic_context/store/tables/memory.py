@@ -22,7 +22,7 @@ class MemoryRow(Table):
     status = TextField(default="active")  # active, archived or replaced
     replaced_by = IntegerField(null=True, index=True)
     displaced = JSONField(default=list)  # other writers' values that this fact overwrote: writer, object, day, by
-    origin = TextField(default="agent")  # agent, user, historian, dreamer or import
+    origin = TextField(default="agent")  # agent, user, historian, dreamer, import or git
     writer = TextField()  # who gave it its present wording
     source = TextField(default="")  # what the writer called itself or its source
     imported = BooleanField(default=False)  # its wording came from a file, so nobody here vouches for it

@@ -22,8 +22,10 @@ logging.getLogger("jsonrpcserver").setLevel(logging.CRITICAL)
 async def _call(handler: Handler, /, **params: Any) -> Any:
     try:
         return Success(await handler(params))
+    except RpcError as error:
+        return Error(error.code, str(error)) if error.data is None else Error(error.code, str(error), error.data)
     except UserError as error:
-        return Error(error.code if isinstance(error, RpcError) else REFUSED, str(error))
+        return Error(REFUSED, str(error))
 
 
 async def answer(text: str, handlers: Mapping[str, Handler]) -> str:

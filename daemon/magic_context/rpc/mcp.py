@@ -1,6 +1,8 @@
 """The Model Context Protocol's tool server, with no transport: one message in, one reply out."""
 
+import contextlib
 import functools
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from magic_context import __version__
@@ -9,7 +11,13 @@ from magic_context.rpc import jsonrpc
 from magic_context.rpc.table import INVALID_PARAMS, RpcError
 from magic_context.transcript.message import Json
 
-REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+_WITH_HANDSHAKE = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+_STATELESS = ("2026-07-28",)  # there is no `initialize`: each request says in `_meta` who sends it
+REVISIONS = _STATELESS + _WITH_HANDSHAKE
+_UNSUPPORTED_REVISION = -32022
+_META = "io.modelcontextprotocol/"
+_SERVER = {"name": "magic-context", "version": __version__}
+_NOT_CACHED = {"ttlMs": 0, "cacheScope": "private"}
 _READ_ONLY = frozenset({"ctx_search", "ctx_expand", "get_context"})
 
 
@@ -26,17 +34,25 @@ class Backend(Protocol):
         """As in the reply to `tool.call`. `meta` is the request's `_meta`."""
 
 
-async def _initialize(backend: Backend, params: Json) -> Json:
-    client = params.get("clientInfo")
+async def _introduce(backend: Backend, client: object) -> Json:
     name = client.get("name") if isinstance(client, dict) else None
     instructions = await backend.start(name if isinstance(name, str) and name.strip() else "mcp")
+    return {"capabilities": {"tools": {}}} | ({"instructions": instructions} if instructions else {})
+
+
+def _meta(params: Json, key: str) -> object:
+    meta = params.get("_meta")
+    return meta.get(_META + key) if isinstance(meta, dict) else None
+
+
+async def _initialize(backend: Backend, params: Json) -> Json:
     wanted = params.get("protocolVersion")
-    reply: Json = {
-        "protocolVersion": wanted if wanted in REVISIONS else REVISIONS[0],
-        "capabilities": {"tools": {}},
-        "serverInfo": {"name": "magic-context", "version": __version__},
-    }
-    return reply | ({"instructions": instructions} if instructions else {})
+    reply = {"protocolVersion": wanted if wanted in _WITH_HANDSHAKE else _WITH_HANDSHAKE[0], "serverInfo": _SERVER}
+    return reply | await _introduce(backend, params.get("clientInfo"))
+
+
+async def _discover(backend: Backend, params: Json) -> Json:
+    return {"supportedVersions": REVISIONS} | await _introduce(backend, _meta(params, "clientInfo"))
 
 
 def _listed(tool: Json) -> Json:
@@ -71,9 +87,30 @@ async def _acknowledge(backend: Backend, params: Json) -> Json:
     return {}
 
 
-_METHODS = {"initialize": _initialize, "ping": _acknowledge, "tools/list": _list, "tools/call": _call}
+async def _serve(handler: Callable[[Backend, Json], Awaitable[Json]], backend: Backend, params: Json) -> Json:
+    """Answer in the form of the revision that the request names."""
+    revision = _meta(params, "protocolVersion")
+    if revision is not None and revision not in REVISIONS:
+        data = {"requested": str(revision), "supported": REVISIONS}
+        raise RpcError(_UNSUPPORTED_REVISION, f"Use one of these revisions of MCP: {', '.join(REVISIONS)}.", data)
+    if revision not in _STATELESS and handler is not _discover:
+        return await handler(backend, params)
+    with contextlib.suppress(UserError):  # the handler meets the same error, and knows how to tell it
+        await _introduce(backend, _meta(params, "clientInfo"))
+    envelope: Json = {"resultType": "complete", "_meta": {_META + "serverInfo": _SERVER}}
+    return await handler(backend, params) | envelope | (_NOT_CACHED if handler in (_discover, _list) else {})
+
+
+_METHODS = {
+    "initialize": _initialize,
+    "server/discover": _discover,
+    "ping": _acknowledge,
+    "tools/list": _list,
+    "tools/call": _call,
+}
 
 
 async def answer(text: str, backend: Backend) -> str:
     """The reply to one JSON-RPC message, or "" if it needs none."""
-    return await jsonrpc.answer(text, {name: functools.partial(handler, backend) for name, handler in _METHODS.items()})
+    handlers = {name: functools.partial(_serve, handler, backend) for name, handler in _METHODS.items()}
+    return await jsonrpc.answer(text, handlers)

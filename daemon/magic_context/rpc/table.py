@@ -20,9 +20,9 @@ H = TypeVar("H", bound=Handler)
 
 
 class RpcError(UserError):
-    def __init__(self, code: int, message: str) -> None:
+    def __init__(self, code: int, message: str, data: object = None) -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.data = code, data
 
 
 class NoParams(msgspec.Struct):

@@ -50,7 +50,7 @@ def test_mcp_answers_bad_lines_and_goes_on(run):
     lines = [
         "{oops",
         "",
-        '{"jsonrpc":"2.0","id":1,"method":"server/discover"}',
+        '{"jsonrpc":"2.0","id":1,"method":"resources/list"}',
         '{"jsonrpc":"2.0","id":2,"method":"ping"}',
     ]
     replies = {reply["id"]: reply for reply in map(json.loads, run("mcp", stdin="\r\n".join(lines)).splitlines())}

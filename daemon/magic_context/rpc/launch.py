@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,20 +43,33 @@ def build_file() -> Path:
 
 
 def build() -> str:
-    """The version, then the time of installation, which tells two installs of one version apart."""
-    return f"{magic_context.__version__} {Path(magic_context.__file__).stat().st_mtime_ns}"
+    """Which installation this is. The time of installation tells two installs of one version apart."""
+    code = Path(magic_context.__file__)
+    return f"{magic_context.__version__} {code.stat().st_mtime_ns}\n{os.uname().nodename}\n{code}\n{sys.executable}"
 
 
 def _rank(stamp: str) -> tuple[list[int], int]:
-    version, installed = stamp.split()
+    version, installed = stamp.split()[:2]
     return [int(part) for part in version.split(".") if part.isdigit()], int(installed)
 
 
-def _outdated() -> bool:
-    try:
-        return _rank(build_file().read_text()) < _rank(build())
-    except (OSError, ValueError):
+def _is_uninstalled(stamp: str) -> bool:
+    """Such a daemon fails as soon as it needs a file that it has not loaded yet."""
+    _, machine, code, python = stamp.splitlines()
+    if machine != os.uname().nodename:  # from inside a container, its files only seem to be gone
         return False
+    return not (Path(python).exists() and Path(code).exists() and Path(code).stat().st_mtime_ns == _rank(stamp)[1])
+
+
+def _why_replace() -> str:
+    """Why the running daemon has to make way for ours, if it has to."""
+    with contextlib.suppress(OSError, ValueError):
+        stamp = os.fsdecode(build_file().read_bytes())
+        if _rank(stamp) < _rank(build()):
+            return "a newer version is starting"
+        if _is_uninstalled(stamp):
+            return "its installation was removed or replaced"
+    return ""
 
 
 def find() -> socket.socket | None:
@@ -74,11 +88,11 @@ def find() -> socket.socket | None:
 
 def reach() -> socket.socket:
     """A connection to a daemon that is at least as new as we are."""
-    if not _outdated() and (connection := find()):
+    if not _why_replace() and (connection := find()):
         return connection
     with holding(_start_lock(), 2 * PATIENCE):
-        if _outdated():
-            stop("a newer version is starting")
+        if reason := _why_replace():
+            stop(reason)
         if connection := find() or _start():
             return connection
     raise Unreachable("The Magic Context daemon did not start. Run `magic-context doctor`.")
@@ -104,7 +118,8 @@ def holding(path: Path, seconds: float) -> Iterator[None]:
     except filelock.Timeout:
         raise Unreachable(
             f"Another Magic Context process holds {path} and does not answer. "
-            f"End it by hand: the daemon's process id is in {paths.log_file()}."
+            f"End it by hand: the daemon's process id is in {paths.log_file()}. "
+            "If machines share that folder, give each a local one with MAGIC_CONTEXT_HOME."
         ) from None
     except OSError as error:
         raise Unreachable(cannot_write(error)) from error

@@ -5,7 +5,9 @@ import contextlib
 import logging
 import time
 
+from magic_context import paths
 from magic_context.daemon import Daemon, Service
+from magic_context.store import disk
 from magic_context.transcript.message import Json
 
 _LOOK_EVERY = 30.0  # seconds; `keeps_alive` changes without notice
@@ -20,7 +22,7 @@ class Lifetime(Service):
         self.over = asyncio.Event()
 
     async def status(self) -> Json:
-        return {"started": self.started}
+        return {"started": self.started, "attention": await asyncio.to_thread(disk.warnings, paths.data_dir())}
 
     def end(self, reason: str) -> None:
         if not self.over.is_set():

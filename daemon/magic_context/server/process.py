@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from magic_context import __version__, logs, paths
@@ -18,10 +19,12 @@ from magic_context.rpc import launch, relay
 from magic_context.server import app
 from magic_context.server.channel import Channel
 from magic_context.server.lifetime import Lifetime
+from magic_context.store import disk
 from magic_context.transcript import tokens
 
 _DRAIN = 10.0  # seconds that running requests get when the daemon stops
 _BUFFER = 2**20
+_THREADS = 64
 
 log = logging.getLogger(__name__)
 
@@ -54,18 +57,22 @@ def _only_daemon() -> Iterator[None]:
     with launch.holding(launch.lock_file(), launch.PATIENCE / 2):  # the last daemon may still be finishing its work
         with contextlib.suppress(OSError):  # a full disk must not keep us from serving what is stored
             launch.build_file().unlink(missing_ok=True)  # if an old one stayed, each client would replace us
-            launch.build_file().write_text(launch.build())
+            launch.build_file().write_bytes(os.fsencode(launch.build()))
         yield
 
 
 @contextlib.asynccontextmanager
 async def _running() -> AsyncIterator[Daemon]:
     sys.setswitchinterval(0.001)  # background threads hand the interpreter back to requests sooner
+    # The default is a few threads, which slow work such as git or an import could all take from the requests.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     try:
         async with app.running() as daemon:
             for number in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, daemon.get(Lifetime).end, number.name)
             log.info("started: version %s, pid %d", __version__, os.getpid())
+            for warning in disk.warnings(paths.data_dir()):
+                log.warning("%s", warning)
             daemon.spawn(asyncio.to_thread(tokens.count, ""), "loading the vocabulary")
             yield daemon
     except UserError as error:

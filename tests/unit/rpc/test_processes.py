@@ -2,12 +2,15 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+import magic_context
 from magic_context import paths
 from magic_context.rpc import frames, launch
 from magic_context.rpc.client import Connection, Refused, call
@@ -71,6 +74,34 @@ async def test_a_connection_outlives_a_killed_daemon_and_an_outdated_one(project
         report = call("status")
         assert [each["restart_pending"] for each in report["hosts"]] == [["memory.enabled"]]
         assert "Restart pending" in report["attention"][0]
+
+
+@pytest.mark.slow
+def test_a_daemon_whose_installation_was_deleted_gives_way_to_an_older_one(tmp_path):
+    other = tmp_path / "other"
+    shutil.copytree(magic_context.__path__[0], other / "magic_context")
+    (other / "magic_context" / "__init__.py").touch()
+    newer = ask("connect", PYTHONPATH=str(other))["pid"]
+    assert call("status")["pid"] == newer
+    shutil.rmtree(other)
+    assert call("status")["pid"] != newer
+    assert " stopping: its installation was removed" in paths.log_file().read_text()
+
+
+@pytest.mark.slow
+def test_the_daemon_is_a_fresh_process_and_no_fork_of_its_starter(tmp_path):
+    write(tmp_path / "site" / "sitecustomize.py", "import os; del os.fork")
+    pid = ask("connect", PYTHONPATH=str(tmp_path / "site"))["pid"]
+    assert os.getsid(pid) == pid
+
+
+@pytest.mark.parametrize(("kind", "warned"), [("nfs4", True), ("smbfs", True), ("apfs", False)])
+async def test_a_data_folder_on_a_network_disk_is_named(connect, monkeypatch, tmp_path, kind, warned):
+    mounts = (("/", "ext4"), (tmp_path, "autofs"), (tmp_path, kind), (f"{tmp_path}/data2", "nfs"))
+    disks = [SimpleNamespace(mountpoint=str(path), fstype=fstype) for path, fstype in mounts]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: disks)
+    attention = (await (await connect()).call("status"))["attention"]
+    assert any("network disk" in text and "MAGIC_CONTEXT_HOME" in text for text in attention) == warned
 
 
 @pytest.mark.slow

@@ -1,12 +1,16 @@
 import os
+import subprocess
 
 import click
+
+from magic_context import paths
 
 
 @click.command()
 @click.option("--stdio", is_flag=True, help="Serve one client on stdin and stdout, for sandboxes and custom harnesses.")
 @click.option("--detach", is_flag=True, help="Go on in the background.")
-def command(stdio: bool, detach: bool) -> None:
+@click.option("--detached", is_flag=True, hidden=True)
+def command(stdio: bool, detach: bool, detached: bool) -> None:
     """Run the daemon.
 
     You rarely need this: hosts and commands start it when they need it.
@@ -14,16 +18,16 @@ def command(stdio: bool, detach: bool) -> None:
     if stdio and detach:
         raise click.UsageError("--stdio and --detach exclude each other.")
     if detach:
-        if os.fork():
-            os._exit(0)
-        os.setsid()
+        # A fresh process: on macOS, one that was only forked crashes in the system's frameworks.
+        subprocess.Popen([*paths.command(), "serve", "--detached"], start_new_session=True)
+        os._exit(0)
     os.umask(0o077)
     from magic_context.server import process
 
     if stdio:
         process.serve_stdio()
     else:
-        process.serve_socket(_let_go if detach else _announce)
+        process.serve_socket(_let_go if detached else _announce)
 
 
 def _let_go() -> None:

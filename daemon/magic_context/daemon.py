@@ -66,6 +66,9 @@ class Service:
         """This service's keys in the reply to `status`. Sentences under "attention" are shown prominently."""
         return {}
 
+    async def refile(self, sessions: list[int], project: str) -> None:
+        """These sessions belong to another project from now on."""
+
 
 S = TypeVar("S", bound=Service)
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 from magic_context.errors import UserError
 
@@ -10,6 +11,13 @@ _SETTINGS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "-c"
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
 # A daemon that was started from a git hook inherits these, which would make every folder that one repository.
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+
+
+def top(folder: Path) -> Path | None:
+    """The top of the working tree around a resolved path. A repository at HOME, or above, holds only its own folder."""
+    home = Path(os.path.realpath(Path.home()))
+    candidates = (folder, *(parent for parent in folder.parents if not home.is_relative_to(parent)))
+    return next((each for each in candidates if os.path.lexists(each / ".git")), None)
 
 
 def ask(root: str, *arguments: str, given: str = "") -> str:

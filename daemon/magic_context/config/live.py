@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from magic_context import paths, textfile
+from magic_context import git, paths, textfile
 from magic_context.config import keys, layer
 from magic_context.config.layer import Layer, Problem
 from magic_context.config.settings import Settings
@@ -35,7 +35,7 @@ def _resolved(directory: str) -> Path:
 def project_file(directory: str) -> Path:
     """The project's config file, or the place for one."""
     start = _resolved(directory)
-    root = next((folder for folder in (start, *start.parents) if os.path.lexists(f"{folder}/.git")), start)
+    root = git.top(start) or start
     nested, loose = root / ".magic-context" / paths.CONFIG_NAME, root / paths.CONFIG_NAME
     return loose if os.path.lexists(loose) and not os.path.lexists(nested) else nested
 

@@ -3,10 +3,12 @@
 import asyncio
 import importlib
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from magic_context import git
 from magic_context.daemon import Daemon, Service
-from magic_context.projects import Projects, identify
+from magic_context.projects import Projects
 from magic_context.sessions import browse
 
 if TYPE_CHECKING:
@@ -33,11 +35,9 @@ class Dashboard(Service):
         """A look from just any folder does not make it a project, unless there is no other to show."""
         if not directory or self.daemon.config.excludes(directory):
             return ""
-        here = await asyncio.to_thread(identify, directory)
-        known = {project["id"] for project in await self.daemon.store.read(browse.projects)}
-        if known and here.id not in known and not here.id.startswith("git:"):
-            return ""
-        return (await self.daemon.get(Projects).at(directory)).id
+        create = bool(git.top(Path(directory))) or not await self.daemon.store.read(browse.projects)
+        project = await self.daemon.get(Projects).find(directory, create=create)
+        return project.id if project else ""
 
     def keeps_alive(self) -> bool:
         return self._site is not None and time.monotonic() - self._site.used < RECENT

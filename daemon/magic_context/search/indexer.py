@@ -60,11 +60,11 @@ def _backlog() -> int:
     return int(db.execute_sql("SELECT count(*) FROM message WHERE id > ?", (index.state().message,)).fetchone()[0])
 
 
-def _refile(session: int, project: str, directory: str) -> None:
-    SessionRow.update(project=project, directory=directory).where(SessionRow.id == session).execute()
-    PassageRow.delete().where(PassageRow.session == session).execute()
-    if first := db.execute_sql("SELECT min(id) FROM message WHERE session_id = ?", (session,)).fetchone()[0]:
-        index.set_state(message=min(index.state().message, first - 1))
+def _refile(session: int, project: str) -> None:
+    if SessionRow.update(project=project).where(SessionRow.id == session, SessionRow.project != project).execute():
+        PassageRow.delete().where(PassageRow.session == session).execute()
+        if first := db.execute_sql("SELECT min(id) FROM message WHERE session_id = ?", (session,)).fetchone()[0]:
+            index.set_state(message=min(index.state().message, first - 1))
 
 
 class Indexer(Service):
@@ -104,10 +104,11 @@ class Indexer(Service):
                 await store.write(lambda last: index.set_state(message=last), last)
                 self.daemon.get(Embeddings).wake()
 
-    async def refile(self, session: int, project: str, directory: str) -> None:
-        """Move a session to another project. Its messages, and its forks' copies, are indexed again later."""
+    async def refile(self, sessions: list[int], project: str) -> None:
+        """Move those that are not there yet. Their messages, and their forks' copies, are indexed again later."""
         async with self._working:
-            await self.daemon.store.write(_refile, session, project, directory)
+            for session in sessions:
+                await self.daemon.store.write(_refile, session, project)
         self.daemon.changed("messages")
 
     async def status(self) -> Json:

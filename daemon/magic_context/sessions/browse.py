@@ -74,11 +74,18 @@ def _count(statement: str, *values: Any) -> int:
 
 
 def projects() -> list[Json]:
-    return _rows(
+    found = _rows(
         """SELECT id, root, (SELECT COUNT(*) FROM session WHERE project = project.id) AS sessions,
+             (SELECT COUNT(*) FROM memory WHERE project = project.id AND status = 'active') AS memories,
              (SELECT MAX(updated) FROM session WHERE project = project.id) AS updated
            FROM project ORDER BY updated DESC, root"""
     )
+    folders: dict[str, list[Json]] = {}
+    for folder in _rows("SELECT project, root, origin FROM folder GROUP BY project, root ORDER BY root"):
+        folders.setdefault(folder.pop("project"), []).append(folder)
+    for project in found:
+        project["folders"] = folders.get(project["id"], [{"root": project["root"], "origin": project["root"]}])
+    return found
 
 
 def sessions(project: str, query: str, limit: int, offset: int) -> Json:

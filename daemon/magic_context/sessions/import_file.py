@@ -12,6 +12,7 @@ from magic_context.search.indexer import Indexer
 from magic_context.sessions import records
 from magic_context.sessions.importing import import_session
 from magic_context.sessions.registry import Address, Sessions
+from magic_context.store.tables.sessions import SessionRow
 
 
 class Imported(msgspec.Struct):
@@ -28,7 +29,8 @@ async def _move(daemon: Daemon, address: Address) -> bool:
     if row is None or row.project == project.id:
         return False
     async with sessions.use(address):
-        await daemon.get(Indexer).refile(row.id, project.id, address.directory)
+        await daemon.store.write(SessionRow.update(directory=address.directory).where(SessionRow.id == row.id).execute)
+        await daemon.get(Indexer).refile([row.id], project.id)
         sessions.release(address)
     return True
 

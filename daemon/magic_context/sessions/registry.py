@@ -111,6 +111,11 @@ class Sessions(Service):
         await session.settle()
         return session
 
+    async def refile(self, sessions: list[int], project: str) -> None:
+        for session in self._open.values():
+            if session.id in sessions:
+                session.row.project = project
+
     def release(self, address: Address) -> None:
         self._open.pop((address.host, address.key), None)
 

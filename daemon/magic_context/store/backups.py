@@ -51,11 +51,11 @@ def salvage() -> tuple[Path | None, dict[str, int]]:
     fresh = database.with_name("salvaged.db")
     fresh.unlink(missing_ok=True)
     Store(fresh).close()
-    saved = dict.fromkeys(_PRECIOUS, 0)
+    saved = dict.fromkeys((*_PRECIOUS, "folder"), 0)  # the first backups lack that one
     with files.opened(fresh) as new, contextlib.closing(sqlite3.connect(database)) as old, new:
         with contextlib.suppress(sqlite3.Error):
             old.execute("PRAGMA writable_schema = ON")  # makes SQLite put up with a file that was cut short
-        for table, order in itertools.product(_PRECIOUS, ("ASC", "DESC")):  # up to the damage, from both ends
+        for table, order in itertools.product(saved, ("ASC", "DESC")):  # up to the damage, from both ends
             with contextlib.suppress(sqlite3.Error):
                 rows = old.execute(f'SELECT * FROM "{table}" NOT INDEXED ORDER BY rowid {order}')
                 names = [f'"{column[0]}"' for column in rows.description]

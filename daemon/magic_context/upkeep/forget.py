@@ -1,6 +1,5 @@
 """Removes a session or a project from every table, index and file."""
 
-import asyncio
 import logging
 from typing import Any
 
@@ -10,7 +9,8 @@ from peewee import SQL
 from magic_context.daemon import Daemon
 from magic_context.errors import UserError
 from magic_context.memory.versions import KINDS
-from magic_context.projects import Projects, identify, tables_of_projects
+from magic_context.projects import Projects
+from magic_context.projects.moves import tables_of_projects
 from magic_context.search import backlog
 from magic_context.sessions.registry import Sessions
 from magic_context.store.database import db
@@ -65,12 +65,10 @@ def of_session(name: str, keep_memories: bool) -> Doomed:
 
 async def of_project(daemon: Daemon, name: str) -> Doomed:
     """`name` is its id, or a folder in it. The folder need not exist any more."""
-    project = None if name.startswith(("git:", "dir:")) else await asyncio.to_thread(identify, name)
-    names = [project.id, f"dir:{project.root}"] if project else [name]
+    project = None if name.startswith(("git:", "dir:")) else await daemon.get(Projects).find(name)
 
     def gather() -> Doomed:
-        ids = _ids(ProjectRow, ProjectRow.id.in_(names))
-        ids = ids or _ids(ProjectRow, ProjectRow.root == (project.root if project else name))
+        ids = _ids(ProjectRow, ProjectRow.id == (project.id if project else name))
         if not ids:
             raise UserError(f"Nothing is stored for {name}.")
         items = {kind: _ids(table, table.project.in_(ids)) for kind, table in KINDS.items()}

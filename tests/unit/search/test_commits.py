@@ -70,9 +70,7 @@ async def test_a_folders_history_is_still_found_after_its_first_commit(history, 
 
 
 @pytest.mark.parametrize("change", ["amended", "orphan branch", "another repository"])
-async def test_data_follows_a_new_first_commit_only_if_it_replaces_the_old(
-    daemon, connect, history, git, project, change
-):
+async def test_data_follows_a_new_first_commit_in_the_same_repository(daemon, connect, history, git, project, change):
     await history.add("the zebra plan")
     await write(await connect(), "A zebra is striped")
     await history.search("start")
@@ -85,7 +83,7 @@ async def test_data_follows_a_new_first_commit_only_if_it_replaces_the_old(
     (project / "src").mkdir()
     await daemon.get(Projects).at(str(project / "src"))  # a new folder is identified afresh, as after a restart
     found = await (await connect(directory=str(project / "src"))).tool("ctx_search", query="zebra")
-    assert ("plan" in found, "striped" in found) == (change == "amended",) * 2
+    assert ("plan" in found, "striped" in found) == (change != "another repository",) * 2
 
 
 async def test_a_repository_that_is_gone_can_still_be_searched_by_its_id(history, git, daemon, project):

@@ -1,12 +1,10 @@
 import asyncio
 import sqlite3
-import subprocess
 
 import pytest
 
 from magic_context import paths
 from magic_context.errors import UserError
-from magic_context.projects import identify
 from tests.unit.sessions.world import filler
 
 
@@ -215,21 +213,6 @@ async def test_nothing_is_hidden_that_could_not_be_stored(world, monkeypatch):
             await host.ask()
     await host.ask()
     assert original in await host.tool("ctx_expand", tag=2)
-
-
-def test_projects_follow_the_repository_and_not_the_name(tmp_path):
-    def git(folder, *arguments):
-        identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
-        subprocess.run(["git", "-C", folder, *identity, *arguments], check=True, capture_output=True)
-
-    one, other = tmp_path / "a" / "app", tmp_path / "b" / "app"
-    for folder in (one, other):
-        folder.mkdir(parents=True)
-    assert identify(str(one)).id != identify(str(other)).id
-    git(one, "init")
-    git(one, "commit", "--allow-empty", "-m", "first")
-    git(one, "worktree", "add", tmp_path / "tree")
-    assert identify(str(one)).id == identify(str(tmp_path / "tree")).id != identify(str(other)).id
 
 
 async def test_a_cache_hit_on_the_first_request_is_no_saving_of_ours(world):

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
-from magic_context.rpc.table import NoParams, method
+from magic_context.rpc.table import method
 from magic_context.sessions import browse, seen
 from magic_context.transcript.message import Json
 
@@ -44,12 +44,6 @@ class Span(Numbered):
 
 class Edges(Struct):
     edges: Annotated[list[float], Meta(max_length=1000)]
-
-
-@method("project.list")
-async def list_projects(daemon: Daemon, client: Client, params: NoParams) -> list[Json]:
-    """Each project's `id`, `root`, number of `sessions` and when one was last `updated`, latest first."""
-    return await daemon.store.read(browse.projects)
 
 
 @method("ledger.sessions")

@@ -11,7 +11,7 @@ _message = msgspec.json.Decoder(Message)
 
 
 class ProjectRow(Table):
-    id = TextField(primary_key=True)  # git:<root commit> or dir:<resolved path>
+    id = TextField(primary_key=True)  # git:<first commit> or dir:<resolved path>, with a suffix if that was taken
     root = TextField()  # where it was last seen
 
     class Meta:

@@ -91,6 +91,16 @@ class Installer(Protocol):
 
 
 @dataclass(frozen=True)
+class Compaction:
+    """When and how the host would compact its history without us. Our saving is measured against that."""
+
+    margin: int = 16_384  # it starts when fewer tokens of the window are free,
+    margin_share: float = 0.0  # or less than this share of it
+    largest_window: int = 0  # it treats a larger window as if it had this size
+    from_cache: bool = False  # it asks for the summary at the end of the cached conversation, not on a copy
+
+
+@dataclass(frozen=True)
 class Adapter:
     name: str
     title: str
@@ -104,6 +114,7 @@ class Adapter:
     lacks_todo_tool: bool = False  # the host has no todo list of its own, so ours may be offered
     sample: Callable[[], list[Json]] | None = None  # a synthetic session in the host's shape, for setup
     launch: Callable[[Sequence[str]], int] | None = None  # `magic-context run`: start the host, return its status
+    compaction: Compaction = field(default_factory=Compaction)
     routes: Sequence[Route] = ()  # how the user speaks, and what the host says only once
 
 

@@ -14,7 +14,7 @@ from msgspec import structs
 from magic_context import textfile
 from magic_context.adapter import RecordedSession
 from magic_context.errors import UserError
-from magic_context.transcript.message import Json, Message, Model, Part
+from magic_context.transcript.message import Json, Message, Model, Part, Usage
 from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec, blocks
 from magic_context_adapters.ck_mc.anthropic.grouping import regroup
 from magic_context_adapters.ck_mc.host_settings import config_dir
@@ -226,12 +226,22 @@ def _decoded(raw: Json, rows: Sequence[Json]) -> tuple[int, Message]:
     """The index of a message's first row, and the message. A prompt is dated by the last text that the user typed."""
     indexes = [block.pop(_ROW) for block in raw["content"]]
     message, times = MessagesCodec().decode(raw), [_time(rows[index]) for index in indexes]
+    if message.role == "assistant":  # each of its rows repeats the usage, with the output so far
+        message = structs.replace(message, usage=_usage(rows[indexes[-1]]["message"].get("usage")))
     if message.role != "user":
         return indexes[0], structs.replace(message, time=times[0])
     dated = list(zip(message.parts, times, strict=True))
     time = next((time for part, time in reversed(dated) if part.kind == "text"), times[0])
     parts = tuple(part if own == time else structs.replace(part, time=own) for part, own in dated)
     return indexes[0], structs.replace(message, parts=parts, time=time)
+
+
+def _usage(given: object) -> Usage:
+    usage: Json = given if isinstance(given, dict) else {}
+    names = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"
+    lives = usage.get("cache_creation")
+    long = lives.get("ephemeral_1h_input_tokens") if isinstance(lives, dict) else None
+    return Usage.recorded(*map(usage.get, names), long=long)
 
 
 def _time(row: Json) -> float:

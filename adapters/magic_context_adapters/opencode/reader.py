@@ -16,7 +16,7 @@ import msgspec
 from magic_context.adapter import RecordedSession
 from magic_context.errors import UserError
 from magic_context.textfile import blank_trailing_commas, opening, parse_json, read_text
-from magic_context.transcript.message import Json, Message, Model, Part
+from magic_context.transcript.message import Json, Message, Model, Part, Usage
 from magic_context_adapters.opencode import places
 from magic_context_adapters.opencode.codec1 import Codec1
 from magic_context_adapters.opencode.codec2 import Codec2
@@ -163,7 +163,16 @@ def _decode_row1(data: str, parts: list[str]) -> Decoded:
 def _decode1(info: Json, parts: Iterable[Json]) -> Decoded:
     message = Codec1().decode({"info": info, "parts": [part for part in parts if part["type"] != "compaction"]})
     answered = info["role"] == "assistant" and not info.get("summary")
-    return [message] if message else [], Model(info["providerID"], info["modelID"]) if answered else None
+    model = Model(info["providerID"], info["modelID"]) if answered else None
+    return [_with_usage(message, info)] if message else [], model
+
+
+def _with_usage(message: Message, stored: Json) -> Message:
+    match stored.get("tokens"):
+        case {"input": plain, "output": int(output), "reasoning": int(reasoning), "cache": dict(cache)}:
+            usage = Usage.recorded(plain, cache.get("read"), cache.get("write"), output + reasoning)
+            return msgspec.structs.replace(message, usage=usage) if message.role == "assistant" else message
+    return message
 
 
 def _rows2(database: sqlite3.Connection, session: str) -> Rows:
@@ -181,5 +190,5 @@ def _decode2(stored: Json, milliseconds: int) -> Decoded:
     model = stored["model"] if stored["type"] == "assistant" else None
     if model and stored.get("error"):
         decoded.append(Message("assistant", (Part("context", stored["error"]["message"]),), aside=True))
-    messages = [msgspec.structs.replace(message, time=milliseconds / 1000) for message in decoded]
+    messages = [msgspec.structs.replace(_with_usage(message, stored), time=milliseconds / 1000) for message in decoded]
     return messages, model and Model(model["providerID"], model["id"])

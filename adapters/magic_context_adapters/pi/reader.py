@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from magic_context import textfile
 from magic_context.adapter import Codec, RecordedSession
 from magic_context.errors import UserError
-from magic_context.transcript.message import Json, Message, Model
+from magic_context.transcript.message import Json, Message, Model, Prices, Usage
 from magic_context_adapters.pi import folders
 
 _BLOB = re.compile(r"blob:sha256:([0-9a-f]{64})")
 _NOT_RESUMED = ("prewalk-plan", "vibe-mode-context")  # custom messages that OMP leaves out when it loads a session
+_COUNTS = ("input", "cacheRead", "cacheWrite", "output")
 
 Line = tuple[int, Json]
 
@@ -63,11 +65,14 @@ class PiReader:
             try:
                 raw = self._as_sent(_edited(_message_of(entry), edits.get(str(entry.get("id")))), path)
                 if raw and (message := self._codec.decode(raw)):
+                    if isinstance(usage := raw.get("usage"), dict):
+                        message = replace(message, usage=_usage(usage))
                     messages.append(msgspec.convert(msgspec.to_builtins(message), Message))  # checks its types
                     if raw["role"] == "assistant" and raw.get("model"):
                         model = Model(str(raw.get("provider", "")), str(raw["model"]), str(raw.get("api", "")))
             except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
                 warnings.append(f"{path}:{number}: skipped, the entry lacks a field or has one of the wrong type")
+        model = replace(model, prices=_prices(model, branch))
         directory, subagent = str(header.get("cwd") or ""), _is_subagent(path, lines)
         return [RecordedSession(header["id"], directory, messages, model, _title(lines), subagent, warnings)]
 
@@ -95,6 +100,24 @@ class OmpReader(PiReader):
             if blob := _BLOB.fullmatch(str(block.get("data"))):
                 block["data"] = _blob(blob[1], path) or block["data"]
         return raw
+
+
+def _usage(usage: Json) -> Usage:
+    lives = usage.get("cttl")  # OMP's name
+    long = lives.get("ephemeral1h", 0) if isinstance(lives, dict) else usage.get("cacheWrite1h")
+    return Usage.recorded(*map(usage.get, _COUNTS), long=long)
+
+
+def _prices(model: Model, branch: list[Line]) -> Prices | None:
+    """Each reply records what its tokens cost. The lowest price is the usual one, since long prompts may cost more."""
+    seen: dict[str, list[float]] = {name: [] for name in _COUNTS}
+    for (_, entry), name in itertools.product(branch, _COUNTS):
+        with contextlib.suppress(KeyError, TypeError, ArithmeticError):
+            usage = entry["message"]["usage"]
+            if entry["message"]["model"] == model.id and 0 < (price := usage["cost"][name] / usage[name] * 1e6) < 1e6:
+                seen[name].append(round(price, 6))
+    plain, read, written, output = (min(seen[name], default=0) for name in _COUNTS)
+    return Prices(plain, read, written, output) if plain else None
 
 
 def _is_header(entry: Json) -> bool:

@@ -11,3 +11,12 @@ def tilde(text: object) -> str:
     """A path, or a sentence with paths in it, with ~ for the home folder."""
     home = str(Path.home())
     return f" {text}".replace(f" {home}/", " ~/")[1:] if home != "/" else str(text)
+
+
+def money(dollars: float) -> str:
+    return f"{'−' * (dollars < 0)}${abs(dollars):,.{3 if 0 < abs(dollars) < 0.1 else 2}f}"
+
+
+def less_or_more(saving: float) -> str:
+    """A saving, given as a share, or the loss that a negative one is."""
+    return "the same" if abs(saving) < 0.005 else f"{abs(saving):.0%} {'less' if saving > 0 else 'more'}"

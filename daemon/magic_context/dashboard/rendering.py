@@ -12,7 +12,7 @@ from cronsim import CronSim
 from markupsafe import Markup, escape
 
 from magic_context import __version__, adapter
-from magic_context.base.phrases import plural, tilde
+from magic_context.base.phrases import money, plural, tilde
 from magic_context.dashboard.visit import PAGE_SIZE
 from magic_context.memory.fields import CATEGORIES
 from magic_context.transcript.activity import arguments, strings
@@ -38,10 +38,6 @@ def relative(time: float, now: float) -> str:
     if time > now:
         return f"in {amount or 'a moment'}"
     return f"{amount} ago" if amount else "just now"
-
-
-def money(dollars: float) -> str:
-    return f"{'−' * (dollars < 0)}${abs(dollars):,.{3 if 0 < abs(dollars) < 0.1 else 2}f}"
 
 
 def gist(text: str, kind: str) -> str:

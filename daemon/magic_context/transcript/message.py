@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 Json = dict[str, Any]
 
@@ -42,12 +42,33 @@ class Part(Struct, frozen=True, omit_defaults=True):
     replaceable: bool = False  # for context: the codec can apply a Replace to it, so it can be shortened or hidden
 
 
+class Usage(Struct, frozen=True):
+    """Tokens as the provider reported them. `input` leaves out what was read from or written to the cache."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+    cache_write_long: int | None = None  # the part of `cache_write` that is kept for an hour, if that is known
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+    @classmethod
+    def recorded(cls, *counts: object, long: object = None) -> "Usage":
+        """From a session file, in the order of the fields. What is not a count is taken for none."""
+        plain, read, written, output = (n if isinstance(n, int) and 0 < n < 2**31 else 0 for n in counts)
+        return cls(plain, read, written, output, min(max(long, 0), written) if isinstance(long, int) else None)
+
+
 class Message(Struct, frozen=True):
     role: Role
     parts: tuple[Part, ...]
     time: float = 0.0  # seconds since the epoch, or 0 when the host does not say
     pinned: bool = False  # carries the host's standing instructions, so it is never folded away
     aside: bool = False  # said, but left out of later requests, like a reply that broke off; stored only for search
+    usage: Usage | UnsetType = UNSET  # of the request that a reply answered; only readers of session files set it
 
 
 class Entry(Struct, frozen=True):
@@ -58,17 +79,12 @@ class Entry(Struct, frozen=True):
     message: Message
 
 
-class Usage(Struct, frozen=True):
-    """Tokens as the provider reported them. `input` leaves out what was read from or written to the cache."""
+class Tier(Struct, frozen=True):
+    """Some providers charge more for the whole of a request whose prompt is long."""
 
-    input: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    output: int = 0
-
-    @property
-    def prompt(self) -> int:
-        return self.input + self.cache_read + self.cache_write
+    above: int  # tokens of prompt
+    input: float  # times the usual prices of the prompt, cached or not
+    output: float  # times the usual price of the reply
 
 
 class Prices(Struct, frozen=True):
@@ -78,6 +94,7 @@ class Prices(Struct, frozen=True):
     cache_read: float = 0.0
     cache_write: float = 0.0
     output: float = 0.0
+    tiers: tuple[Tier, ...] | None = None  # None if the host does not say
 
 
 class Model(Struct, frozen=True):

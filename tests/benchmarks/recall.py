@@ -1,6 +1,6 @@
 """Evidence recall through the product's own import, search and get_context, beside plain BM25.
 
-python -m tests.benchmarks.recall --locomo locomo10.json --coding FOLDER [--semantic]
+python -m tests.benchmarks.recall --locomo locomo10.json --sessions FOLDER --coding FOLDER [--semantic]
 """
 
 import argparse
@@ -12,8 +12,8 @@ from pathlib import Path
 from statistics import mean
 
 from magic_context.rpc.client import Connection, call
-from magic_context.transcript.activity import strings
-from tests.benchmarks.search_rig import Bm25, Question, locomo, run_import, scratch, write_session
+from tests.benchmarks import recall_sets
+from tests.benchmarks.search_rig import Bm25, locomo, run_import, scratch, write_session
 
 
 def conversations(folder, path):
@@ -23,22 +23,6 @@ def conversations(folder, path):
             write_session(project / f"{number}-{at:03}.jsonl", project, turns)
         run_import(project)
         yield project, Bm25((turn.text, turn.time) for turns in sessions for turn in turns), questions
-
-
-def coding(folder, data):
-    """Both sessions in one project. The evidence is one message, identified by its time."""
-    (project := folder / "coding").mkdir(exist_ok=True)
-    lines = Path(__file__).with_name("coding_questions.tsv").read_text().splitlines()
-    labels = [line.split("\t") for line in lines if not line.startswith("#")]
-    messages = {}
-    for name in {name for name, _, _ in labels}:
-        run_import(data / f"{name}.jsonl", "--project", project)
-        for number, line in enumerate((data / f"{name}.jsonl").read_text().splitlines(), 1):
-            if message := json.loads(line).get("message"):
-                text = " ".join(strings(message.get("content"), ("text", "arguments")))
-                messages[name, number] = text, message["timestamp"] / 1000
-    questions = [Question(text, {messages[name, int(line)][1]: ""}) for name, line, text in labels]
-    yield project, Bm25(messages.values()), questions
 
 
 def wait_for_embeddings(project):
@@ -53,14 +37,16 @@ async def measure(project, baseline, questions, shares, context):
     async with Connection({"directory": str(project), "name": "benchmark"}) as daemon:
         for question in questions:
             hits = (await daemon.call("search.query", {"query": question.text}))["hits"]
-            found = {"plain BM25, top 10": baseline.times(question.text), "search, top 10": [h["time"] for h in hits]}
+            # LoCoMo's turns are known by their times, and a coding session's messages by their places.
+            keys = [key for hit in hits for key in (hit["time"], (hit["session"], hit["ordinal"]))]
+            found = {"plain BM25, top 10": baseline.best(question.text), "search, top 10": keys}
             if context:
                 reply = await daemon.call("tool.call", {"name": "get_context", "arguments": {"query": question.text}})
                 texts = [" ".join(memory["text"].split()) for memory in json.loads(reply["text"])["memories"]]
-                whole = [at for at, text in question.evidence.items() if " ".join(text.split()) in texts]
+                whole = [min(at) for at, text in question.evidence.items() if " ".join(text.split()) in texts]
                 found["get_context, 800 tokens"] = whole
-            for method, times in found.items():
-                share = len(question.evidence.keys() & times) / len(question.evidence)
+            for method, keys in found.items():
+                share = mean(not holders.isdisjoint(keys) for holders in question.evidence)
                 shares[method].append((question.category, share))
 
 
@@ -79,18 +65,24 @@ def report(title, projects, context):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--locomo", type=Path, help="locomo10.json")
+    parser.add_argument("--sessions", type=Path, help="the folder with the sessions that later_questions.tsv names")
     parser.add_argument("--coding", type=Path, help="the folder with the sessions that coding_questions.tsv names")
     parser.add_argument("--semantic", action="store_true", help="use the local embedding model")
     parser.add_argument("--keep", help="a folder in which to keep the index, so that a second run need not embed")
     parser.add_argument("--no-context", action="store_true", help="leave out get_context")
     options = parser.parse_args()
-    if not (options.locomo or options.coding):
-        parser.error("give --locomo, --coding or both")
+    if not (options.locomo or options.sessions or options.coding):
+        parser.error("give --locomo, --sessions or --coding")
     with scratch({"provider": "local"} if options.semantic else None, options.keep) as folder:
         if options.locomo:
             report("LoCoMo (by category 1 to 4)", conversations(folder, options.locomo), not options.no_context)
-        if options.coding:
-            report("Coding sessions", coding(folder, options.coding), context=False)
+        for title, data, repositories, questions in (
+            ("Asked weeks later, the tuning half", options.sessions, recall_sets.TUNING, "later_questions.tsv"),
+            ("Asked weeks later, held out", options.sessions, recall_sets.HELD_OUT, "later_questions.tsv"),
+            ("Two Pi sessions", options.coding, recall_sets.PI, "coding_questions.tsv"),
+        ):
+            if data:
+                report(title, recall_sets.coding(folder, data, repositories, questions), context=False)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ class Turn(NamedTuple):
 
 class Question(NamedTuple):
     text: str
-    evidence: dict[float, str]  # texts, by their time
+    evidence: dict[frozenset, str]  # texts, by the keys of the messages that hold them
     category: int = 0
 
 
@@ -47,7 +47,7 @@ def locomo(path):
         questions = []
         for asked in sample["qa"]:
             ids = (f"D{int(a)}:{int(b)}" for a, b in re.findall(r"D:?(\d+):(\d+)", " ".join(asked["evidence"])))
-            evidence = {by_id[id].time: by_id[id].text for id in ids if id in by_id}
+            evidence = {frozenset([by_id[id].time]): by_id[id].text for id in ids if id in by_id}
             if evidence and asked["category"] != 5:
                 questions.append(Question(asked["question"], evidence, asked["category"]))
         yield Conversation(sessions, questions)
@@ -97,12 +97,14 @@ class Bm25:
     """One FTS5 query: Porter stems, stop words dropped, the rest joined by OR."""
 
     def __init__(self, rows, path=":memory:"):
+        """Each row is a text and the key by which it is returned."""
+        texts, self._keys = zip(*rows, strict=True)
         self._database = sqlite3.connect(path)
-        self._database.execute("CREATE VIRTUAL TABLE turn USING fts5(text, time UNINDEXED, tokenize='porter')")
+        self._database.execute("CREATE VIRTUAL TABLE turn USING fts5(text, tokenize='porter')")
         with self._database:
-            self._database.executemany("INSERT INTO turn VALUES (?, ?)", rows)
+            self._database.executemany("INSERT INTO turn (rowid, text) VALUES (?, ?)", enumerate(texts))
 
-    def times(self, question):
+    def best(self, question):
         words = [f'"{word}"' for word in re.findall(r"\w+", question.lower()) if word not in STOP_WORDS]
-        sql = "SELECT time FROM turn WHERE turn MATCH ? ORDER BY bm25(turn) LIMIT 10"
-        return [time for (time,) in self._database.execute(sql, (" OR ".join(words),))] if words else []
+        sql = "SELECT rowid FROM turn WHERE turn MATCH ? ORDER BY bm25(turn) LIMIT 10"
+        return [self._keys[row] for (row,) in self._database.execute(sql, (" OR ".join(words),))] if words else []

@@ -32,7 +32,7 @@ async def timed_searches(project, baseline, questions):
     async with Connection({"directory": str(project), "name": "benchmark"}) as daemon:
         for question in questions:  # alternately, so that both meet the same load
             start = time.perf_counter()
-            baseline.times(question)
+            baseline.best(question)
             bare.append(time.perf_counter() - start)
             start = time.perf_counter()
             await daemon.call("search.query", {"query": question})

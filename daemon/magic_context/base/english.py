@@ -1,7 +1,5 @@
 """The little that we know of English. Text in other languages is searched and compared without this help."""
 
-import re
-
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -21,12 +19,6 @@ FRAMING_WORDS = _words("""
     according describe described discuss discussed earlier kind kinds likely mention mentioned please previous
     previously recall remember remind said say sort talk talked tell thing things told type types
 """)
-
-TIME_PHRASE = re.compile(
-    r"\b(?:ago|recently|today|tomorrow|tonight|yesterday|(?:week|weekend|month|year)s?|last night"
-    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b",
-    re.IGNORECASE,
-)
 
 MONTHS = (
     "january", "february", "march", "april", "may", "june",

@@ -10,7 +10,7 @@ from magic_context.daemon import Daemon
 from magic_context.errors import UserError
 from magic_context.memory import documents
 from magic_context.projects import Project
-from magic_context.search import engine
+from magic_context.search import engine, exact
 from magic_context.search.hits import Hit, Results, Sight
 
 Searchable = Literal["memory", "message", "git_commit", "note", "primer"]
@@ -55,4 +55,8 @@ async def lookup(
         daemon, project, query, documents=saved, sources=wanted, limit=limit, sight=sight, width=width
     )
     hits = await documents.described(daemon, project, results.hits)
-    return replace(results, hits=[replace(hit, source="memory") if hit.source == "fact" else hit for hit in hits])
+    hits = [replace(hit, source="memory") if hit.source == "fact" else hit for hit in hits]
+    if missing := exact.missing(query, hits):
+        warning = f"No match holds {' or '.join(missing)} as written. These share only some words with the query."
+        results = replace(results, notice=f"{warning} {results.notice}".strip())
+    return replace(results, hits=hits)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterable, Sequence
 
 from magic_context.base import secrets
-from magic_context.search import documents, index, passages, vectors
+from magic_context.search import documents, excerpts, index, passages, vectors
 from magic_context.search.passages import Passage
 from magic_context.search.vectors import Vector
 from magic_context.store.database import db
@@ -14,23 +14,21 @@ BATCH = 16
 _DELETED = 500
 # Long tool output is most of a history's text and is looked up by its exact words, so only its start is embedded.
 # What a host adds is not, or its reminders would be embedded again on every turn.
-_WANTED = "(voice IN ('user', 'assistant', 'record') OR piece < 2 AND voice != 'host')"
+_WANTED = "(voice IN ('user', 'assistant', 'summary', 'record') OR piece < 2 AND voice != 'host')"
 
 
 def next_passages(masked: bool) -> list[tuple[int, str]]:
     """A batch of one shelf's passages, with their ids."""
 
     @functools.cache
-    def pieces(message: int | None, commit: int | None) -> list[Passage]:
-        if message:
-            parts = passages.readable(db.execute_sql("SELECT body FROM message WHERE id = ?", (message,)).fetchone()[0])
-        else:
-            sql = "SELECT text FROM git_commit WHERE id = ?"
-            parts = [Passage("record", db.execute_sql(sql, (commit,)).fetchone()[0])]
+    def pieces(message: int | None, summary: int | None, commit: int) -> list[Passage]:
+        origin = ("message", message) if message else ("summary", summary) if summary else ("git_commit", commit)
+        parts = excerpts.parts_of(origin)
         # Masked before it is cut, so that no secret goes out in halves.
         return list(passages.cut([part._replace(text=secrets.mask(part.text)) for part in parts] if masked else parts))
 
-    sql = f"SELECT id, message_id, git_commit_id, piece FROM passage WHERE id > ? AND id <= ? AND {_WANTED} LIMIT ?"
+    sql = f"""SELECT id, message_id, compartment_id, git_commit_id, piece FROM passage
+        WHERE id > ? AND id <= ? AND {_WANTED} LIMIT ?"""
     for shelf in ShelfRow.select().order_by(ShelfRow.id.desc()):
         if rows := db.execute_sql(sql, (max(shelf.embedded, shelf.span[0]), shelf.span[1], BATCH)).fetchall():
             return [(id, pieces(*origin)[: piece + 1][-1].text) for id, *origin, piece in rows]

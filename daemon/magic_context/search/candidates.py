@@ -22,6 +22,10 @@ _WIDENED = 50  # how many of the best bring their neighbours
 _SCANNED = 4000  # matches that FTS5 has to score; terms too common to fit only reorder what the rarer ones find
 _MATCHING = "FROM passage_terms WHERE passage_terms MATCH ? AND rowid BETWEEN ? AND ?"
 _LISTED = "(SELECT value FROM json_each(?))"
+# Voices count here too, or a long history's tool output would leave no room in the pool for what was said.
+_BY_VOICE = " ".join(f"WHEN '{voice}' THEN {1 + worth}" for voice, worth in ranking.VOICES.items())
+_BEST_FIRST = f"""bm25(passage_terms)
+    * (SELECT CASE voice {_BY_VOICE} ELSE 1 END FROM passage WHERE id = passage_terms.rowid)"""
 
 
 class Pool(NamedTuple):
@@ -34,11 +38,20 @@ def _column(sql: str, *values: Any) -> list[int]:
     return [row[0] for row in db.execute_sql(sql, values)]
 
 
-def in_view(sight: Sight | None) -> dict[int, int]:
-    """The passages that the agent sees, with their messages. By chain, as a fork's are filed under its parent."""
-    sql = f"""SELECT passage.id, twin.id FROM message own JOIN message twin ON twin.chain = own.chain
-        JOIN passage ON passage.message_id = twin.id WHERE own.session_id = ? AND own.ordinal IN {_LISTED}"""
-    return dict(db.execute_sql(sql, (sight.session, json.dumps(list(sight.messages))))) if sight else {}
+def in_view(sight: Sight | None) -> set[int]:
+    """The passages that the agent sees. By chain, as a fork's are filed under its parent."""
+    if sight is None:
+        return set()
+    messages = f"""SELECT passage.id FROM message own JOIN message twin ON twin.chain = own.chain
+        JOIN passage ON passage.message_id = twin.id WHERE own.session_id = ? AND own.ordinal IN {_LISTED}
+        AND NOT (voice = 'reasoning' AND own.ordinal IN {_LISTED})"""
+    summaries = """SELECT passage.id FROM compartment own
+        JOIN message last ON last.session_id = own.session_id AND last.ordinal = own."end"
+        JOIN message twin ON twin.chain = last.chain
+        JOIN compartment ON compartment.session_id = twin.session_id AND compartment."end" = twin.ordinal
+        JOIN passage ON compartment_id = compartment.id WHERE own.session_id = ?"""
+    lists = json.dumps(list(sight.messages)), json.dumps(list(sight.without_reasoning))
+    return {*_column(messages, sight.session, *lists), *_column(summaries, sight.session)}
 
 
 def _expression(query: Query, counts: list[int]) -> str:
@@ -65,7 +78,7 @@ def _seeds(query: Query, shelf: ShelfRow, counts: list[int], skipped: str, wante
     """Lists of passage ids, each best first."""
     lists = []
     if expression := _expression(query, counts):
-        best = f"SELECT rowid {_MATCHING} AND rowid NOT IN {_LISTED} {{}} ORDER BY bm25(passage_terms), -rowid LIMIT ?"
+        best = f"SELECT rowid {_MATCHING} AND rowid NOT IN {_LISTED} {{}} ORDER BY {_BEST_FIRST}, -rowid LIMIT ?"
         lists.append(_column(best.format(""), expression, *shelf.span, skipped, wanted))
         if query.period and len(lists[0]) == wanted:
             dated = f"AND (SELECT {_within(query.period, 7 * DAY)} FROM passage WHERE id = passage_terms.rowid)"
@@ -79,19 +92,24 @@ def _seeds(query: Query, shelf: ShelfRow, counts: list[int], skipped: str, wante
 
 def _neighbours(seeds: Iterable[int]) -> list[int]:
     sql = f"""SELECT near.id FROM passage seed JOIN passage near ON near.session = seed.session
-        AND near.ordinal BETWEEN seed.ordinal - ?2 AND seed.ordinal + ?2 AND near.piece = 0
-        WHERE seed.id IN {_LISTED.replace("?", "?1")} AND seed.session"""
+        AND near.ordinal BETWEEN seed.ordinal - ?2 AND seed.ordinal + ?2 AND near.piece = 0 AND near.ordinal
+        WHERE seed.id IN {_LISTED.replace("?", "?1")} AND seed.ordinal"""
     return _column(sql, json.dumps(list(seeds)), max(ranking.LENDS))
 
 
 def _load(ids: Iterable[int], seen: set[int]) -> dict[int, Candidate]:
-    sql = f"""SELECT id, time, message_id, git_commit_id, piece, session, ordinal,
-        voice, label, specific, dated, length, terms
+    sql = f"""SELECT id, time, message_id, compartment_id, git_commit_id, piece, session, ordinal,
+        voice, label, length, terms
         FROM passage CROSS JOIN passage_terms ON passage_terms.rowid = id WHERE id IN {_LISTED}"""
     found = {}
-    for row in db.execute_sql(sql, (json.dumps(list(ids)),)):
-        origin = ("message", row[2]) if row[2] else ("git_commit", row[3])
-        found[row[0]] = Candidate(Profile._make(row[7:]), row[1], origin, row[4], row[5], row[6], row[0] in seen)
+    for id, time, message, summary, commit, piece, session, ordinal, *rest in db.execute_sql(
+        sql, (json.dumps(list(ids)),)
+    ):
+        if message:
+            found[id] = Candidate(Profile(*rest), time, ("message", message), piece, session, ordinal, id in seen)
+        else:
+            origin = ("summary", summary) if summary else ("git_commit", commit)
+            found[id] = Candidate(Profile(*rest), time, origin, piece)
     return found
 
 

@@ -6,13 +6,16 @@ from collections.abc import Collection, Iterable, Sequence
 
 from magic_context.daemon import Daemon
 from magic_context.projects import Project
-from magic_context.search import candidates, excerpts, index, ranking, verbatim
+from magic_context.search import candidates, exact, excerpts, index, ranking, verbatim
 from magic_context.search.commits import Commits
 from magic_context.search.embeddings import Embeddings
 from magic_context.search.hits import Document, Hit, Results, Sight, Source
 from magic_context.search.indexer import Indexer
 from magic_context.search.query import parse
 from magic_context.store.faults import StoreError
+
+RENEWAL_PATIENCE = 3.0  # seconds
+_RENEWING = "The index is being renewed after an upgrade, so older messages may be missed for a few minutes."
 
 
 async def search(
@@ -31,10 +34,11 @@ async def search(
     Messages in `sight` are left out, credentials from any other session are masked, and no message or commit is
     shown longer than `width` characters.
     """
-    shelved = set(sources)
+    shelved, renewed = set(sources), True
     if "message" in shelved:
         with contextlib.suppress(StoreError):  # on a full disk, what is indexed can still be found
             await daemon.get(Indexer).catch_up()
+            renewed = await daemon.get(Indexer).renew(RENEWAL_PATIENCE)
     if "git_commit" in shelved and not await daemon.get(Commits).refresh(project):
         shelved.remove("git_commit")
     embeddings = daemon.get(Embeddings)
@@ -44,15 +48,16 @@ async def search(
         parsed = parse(query, daemon.clock())
         shelves = [shelf for shelf in index.shelves(project.id) if shelf.source in shelved]
         seen = candidates.in_view(sight)
-        pool = candidates.gather(parsed, shelves, documents, set(seen), meaning, limit)
+        pool = candidates.gather(parsed, shelves, documents, seen, meaning, limit)
 
         def shown(found: Iterable[ranking.Ranked]) -> list[Hit]:
             distinct = itertools.islice(excerpts.distinct(found), limit)
             return [excerpts.hit(each, parsed, pool.weights, sight, width) for each in distinct]
 
-        best = shown(ranking.rank(parsed, *pool))
+        best = shown(exact.first(parsed.text, ranking.rank(parsed, *pool)))
         if not any("words" in hit.why for hit in best) and verbatim.applies(parsed.text):
-            return shown(verbatim.scan(parsed.text, shelves, documents, set(seen.values()))) or best
+            return shown(verbatim.scan(parsed.text, shelves, documents, seen)) or best
         return best
 
+    notice = f"{notice} {'' if renewed else _RENEWING}".strip()
     return Results(await daemon.store.read(find), meaning is not None, embeddings.bar if meaning else None, notice)

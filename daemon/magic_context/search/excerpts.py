@@ -3,15 +3,17 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from magic_context.base import secrets
-from magic_context.search import index, passages, terms
+from magic_context.search import passages, terms, tool_calls
 from magic_context.search.hits import Document, Hit, Sight
 from magic_context.search.passages import Passage
 from magic_context.search.query import Query
-from magic_context.search.ranking import Ranked
+from magic_context.search.ranking import Candidate, Ranked
 from magic_context.store.database import db
 from magic_context.store.tables.search import CommitRow
+from magic_context.store.tables.sessions import CompartmentRow
 
 _LONGEST_SECRET = 4000  # a private key
 _COPIES = 3  # after that many, the rest with the same words are taken for copies unread
@@ -63,28 +65,36 @@ def _text(
     return text[start:end], start > 0, end < len(text)
 
 
-def _own_ordinal(chain: str, sight: Sight) -> int | None:
-    sql = "SELECT ordinal FROM message WHERE chain = ? AND +session_id = ?"
-    return next((ordinal for (ordinal,) in db.execute_sql(sql, (chain, sight.session))), None)
+def parts_of(origin: Document | tuple[str, int]) -> list[Passage]:
+    match origin:
+        case ("message", id):
+            return passages.readable(db.execute_sql("SELECT body FROM message WHERE id = ?", (id,)).fetchone()[0])
+        case ("summary", id):
+            summary = CompartmentRow.get_by_id(id)
+            return [passages.summary(summary.title, summary.summary)]
+        case (_, id):
+            return [Passage("record", CommitRow.get_by_id(id).text)]
+    return [Passage("record", origin.text)]
 
 
-def _message(id: int, piece: int) -> tuple[str, list[Passage], Passage]:
-    """A stored message's chain, its searchable parts, and one of the passages that they are cut into."""
-    chain, body = db.execute_sql("SELECT chain, body FROM message WHERE id = ?", (id,)).fetchone()
-    parts = passages.readable(body)
-    return chain, parts, next(itertools.islice(passages.cut(parts), piece, None))
+def _piece(parts: list[Passage], piece: int) -> Passage:
+    return next(itertools.islice(passages.cut(parts), piece, None))
+
+
+def passage_of(candidate: Candidate) -> Passage:
+    return _piece(parts_of(candidate.origin), candidate.piece)
 
 
 def distinct(best_first: Iterable[Ranked]) -> Iterator[Ranked]:
-    """A session repeats a text when it branches, or reads a file again."""
+    """A session repeats a text when it branches or reads a file again, and a fork repeats its parent's summaries."""
     seen, copies = set[tuple[int, str]](), Counter[tuple[int, str]]()
     for ranked in best_first:
         candidate = ranked.candidate
         words = (candidate.session, candidate.profile.terms)
-        if isinstance(candidate.origin, Document) or not candidate.session:
+        if not candidate.session and candidate.profile.voice != "summary":
             yield ranked
         elif copies[words] < _COPIES:
-            _, _, passage = _message(candidate.origin[1], candidate.piece)
+            passage = passage_of(candidate)
             if (candidate.session, passage.text) in seen:
                 copies[words] += 1
             else:
@@ -92,38 +102,50 @@ def distinct(best_first: Iterable[Ranked]) -> Iterator[Ranked]:
                 yield ranked
 
 
+def _of_message(id: int, candidate: Candidate, passage: Passage, sight: Sight | None) -> dict[str, Any]:
+    session, ordinal = candidate.session, candidate.ordinal
+    sql = "SELECT ordinal FROM message WHERE chain = (SELECT chain FROM message WHERE id = ?) AND +session_id = ?"
+    if sight and (own := db.execute_sql(sql, (id, sight.session)).fetchone()):
+        session, ordinal = sight.session, own[0]
+    found = {"source": "message", "session": session, "ordinal": ordinal, "detail": passage.voice}
+    if passage.voice == "call":
+        found |= {"detail": f"tool {passage.tool}", "output": tool_calls.result_of(session, ordinal, passage.call_id)}
+    elif passage.voice == "result":
+        tool = passage.tool or tool_calls.answered(id)[passage.call_id].call.tool
+        found |= {"detail": f"tool {tool}".strip(), "mended": tool_calls.mended(id, passage.call_id)}
+    return found
+
+
+def _identity(candidate: Candidate, parts: list[Passage], sight: Sight | None) -> dict[str, Any]:
+    """The fields of a hit that say what it is and where it is."""
+    match origin := candidate.origin:
+        case ("message", id):
+            return _of_message(id, candidate, _piece(parts, candidate.piece), sight)
+        case ("summary", id):
+            row = CompartmentRow.get_by_id(id)
+            place = {"session": row.session.id, "ordinal": row.start, "end": row.end}
+            return {"source": "message", "detail": "summary"} | place
+        case (_, id):
+            commit = CommitRow.get_by_id(id)
+            return {"source": "git_commit", "id": commit.hash, "detail": commit.author}
+    return {"source": origin.source, "id": origin.id, "detail": origin.detail}
+
+
 def hit(ranked: Ranked, query: Query, weights: Sequence[float], sight: Sight | None, width: int) -> Hit:
-    candidate, origin = ranked.candidate, ranked.candidate.origin
-    id: int | str | None = None
-    session = ordinal = None
-    if isinstance(origin, Document):
-        source, id, detail, masked = origin.source, origin.id, origin.detail, False
-        parts, width = [Passage("record", origin.text)], max(width, _WHOLE_DOCUMENT)
-    elif origin[0] == "git_commit":
-        commit = CommitRow.get_by_id(origin[1])
-        source, id, detail, masked = "git_commit", commit.hash, commit.author, True
-        parts = [Passage("record", commit.text)]
-    else:
-        chain, parts, passage = _message(origin[1], candidate.piece)
-        source, session, ordinal, masked = "message", candidate.session, candidate.ordinal, True
-        if sight and (own := _own_ordinal(chain, sight)):
-            session, ordinal, masked = sight.session, own, False
-        detail = passage.voice
-        if passage.voice in ("call", "result"):
-            detail = f"tool {passage.tool or index.tools_asked(origin[1]).get(passage.call_id, '')}".strip()
+    candidate, parts = ranked.candidate, parts_of(ranked.candidate.origin)
+    identity = _identity(candidate, parts, sight)
+    masked = not (sight and identity.get("session") == sight.session)
+    if isinstance(candidate.origin, Document):
+        masked, width = False, max(width, _WHOLE_DOCUMENT)
     text, cut_start, cut_end = _text(parts, candidate.piece, masked, width, query, weights)
     return Hit(
-        source=source,
+        **identity,
         text=text,
         cut_start=cut_start,
         cut_end=cut_end,
         score=round(ranked.score, 4),
         why={signal: round(amount, 4) for signal, amount in ranked.why.items()},
         time=candidate.time,
-        id=id,
-        session=session,
-        ordinal=ordinal,
-        detail=detail,
         matched=ranked.matched,
         coverage=round(ranked.coverage, 3),
         similarity=None if candidate.similarity is None else round(candidate.similarity, 3),

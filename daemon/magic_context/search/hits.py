@@ -24,6 +24,16 @@ class Sight(Struct, frozen=True):
     head: int  # ordinal of its newest message
     messages: frozenset[int] = frozenset()  # ordinals that are wholly in view
     briefing: frozenset[str] = frozenset()  # keys of the briefing lines in view
+    without_reasoning: frozenset[int] = frozenset()  # those of `messages` whose reasoning was taken out
+
+
+class Mended(Struct, frozen=True):
+    """A later run of a check that had failed."""
+
+    session: int
+    ordinal: int
+    passed: bool  # false if it only reported no failure
+    failed_again: bool  # a still later run failed
 
 
 class Hit(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -35,7 +45,12 @@ class Hit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: int | str | None = None  # a document's id or a commit's hash
     session: int | None = None  # SessionRow.id; the caller's own if it has a copy of the message
     ordinal: int | None = None
-    detail: str = ""  # a document's own; a commit's author; a message's "user", "assistant", "host" or "tool NAME"
+    end: int | None = None  # the last ordinal that a summary covers
+    output: int | None = None  # for a tool call, the ordinal of its result
+    mended: Mended | None = None  # for the output of a check that failed
+    project: str = ""  # its id, in a search of every project
+    directory: str = ""  # with that, the project's folder
+    detail: str = ""  # a document's own; a commit's author; "tool NAME", or one of passages.Voice for other messages
     cut_start: bool = False  # there is more before `text`
     cut_end: bool = False
     matched: bool = True  # false if only its surroundings match
@@ -52,4 +67,4 @@ class Results(Struct, frozen=True):
     hits: list[Hit]  # best first
     semantic: bool = False  # embeddings took part
     bar: float | None = None  # the similarity above which the model's matches are on topic, if that is known
-    notice: str = ""  # why embeddings are configured but did not take part
+    notice: str = ""  # what the reader should know, such as why embeddings are configured but did not take part

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from magic_context.search.passages import Profile, tools_called
+from magic_context.search.passages import Profile
 from magic_context.store.database import db
-from magic_context.store.tables.search import IndexStateRow, ShelfRow
+from magic_context.store.tables.search import SHELF_BITS, IndexStateRow, ShelfRow
 
-_INSERT = """INSERT OR IGNORE INTO passage (id, piece, time, voice, label, specific, dated, length, {})
-    SELECT ?, ?, ?, ?, ?, ?, ?, ?, {} WHERE id = ?"""
+_INSERT = """INSERT OR IGNORE INTO passage (id, piece, time, voice, label, length, {})
+    SELECT ?, ?, ?, ?, ?, ?, {} WHERE id = ?"""
 # Selecting from the origin skips one that has been deleted since it was read.
 _INSERTS = {
     "message": _INSERT.format("message_id, session, ordinal", "id, session_id, ordinal FROM message"),
+    "summary": _INSERT.format("compartment_id, session, ordinal", "id, session_id, 0 FROM compartment"),
     "git_commit": _INSERT.format("git_commit_id, session, ordinal", "id, 0, 0 FROM git_commit"),
 }
 _DELETE_MATCHING = """DELETE FROM passage
@@ -19,7 +20,7 @@ _DELETE_MATCHING = """DELETE FROM passage
 
 
 class Item(NamedTuple):
-    origin: int  # the row id of its message or commit
+    origin: int  # the row id of its message, summary or commit
     piece: int
     time: float
     profile: Profile
@@ -38,13 +39,6 @@ def shelves(project: str) -> list[ShelfRow]:
     return list(ShelfRow.select().where(ShelfRow.project == project))
 
 
-def tools_asked(message: int) -> dict[str, str]:
-    """By call id. Some hosts do not say which tool a result is from, but the message before it does."""
-    sql = """SELECT asked.body FROM message JOIN message asked
-        ON asked.session_id = message.session_id AND asked.ordinal = message.parent WHERE message.id = ?"""
-    return next((tools_called(body) for (body,) in db.execute_sql(sql, (message,))), {})
-
-
 def _make_way(shelf: ShelfRow, items: Iterable[Item]) -> list[Item]:
     """Without this, a host's reminders would fill the results of any query that shares a word with them."""
     latest = {item.fingerprint or at: item for at, item in enumerate(items)}
@@ -54,7 +48,7 @@ def _make_way(shelf: ShelfRow, items: Iterable[Item]) -> list[Item]:
 
 
 def shelve(project: str, source: str, items: Iterable[Item]) -> None:
-    shelf, _ = ShelfRow.get_or_create(project=project, source=source)
+    shelf, _ = ShelfRow.get_or_create(project=project, source="message" if source == "summary" else source)
     items = _make_way(shelf, items)
     shelf, added = ShelfRow.get_by_id(shelf.id), []  # a trigger has counted what was deleted
     for origin, piece, time, profile, fingerprint in items:
@@ -67,3 +61,22 @@ def shelve(project: str, source: str, items: Iterable[Item]) -> None:
     # Last and together: FTS5 writes a new segment whenever another statement comes between its rows.
     db.cursor().executemany("INSERT INTO passage_terms (rowid, terms) VALUES (?, ?)", added)
     shelf.save()
+
+
+def renew(project: str, source: str, items: Iterable[Item]) -> None:
+    """Give passages their new terms and add those that are new. They keep their ids, and so their embeddings."""
+    new, changed = [], []
+    sql = """SELECT id, length, terms FROM passage CROSS JOIN passage_terms ON passage_terms.rowid = id
+        WHERE message_id = ? AND piece = ?"""
+    for item in items:
+        profile, terms = item.profile, item.profile.terms + item.fingerprint
+        if (stored := db.execute_sql(sql, (item.origin, item.piece)).fetchone()) is None:
+            if not item.fingerprint:  # such a one has made way for a later copy
+                new.append(item)
+        elif stored[2] != terms:
+            id, grown = stored[0], profile.length - stored[1]
+            db.execute_sql("UPDATE passage SET label = ?, length = ? WHERE id = ?", (profile.label, profile.length, id))
+            db.execute_sql("UPDATE shelf SET length = length + ? WHERE id = ?", (grown, id >> SHELF_BITS))
+            changed.append((terms, id))
+    db.cursor().executemany("UPDATE passage_terms SET terms = ? WHERE rowid = ?", changed)
+    shelve(project, source, new)

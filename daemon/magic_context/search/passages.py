@@ -7,14 +7,16 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from magic_context.base.english import TIME_PHRASE
 from magic_context.search import terms
 from magic_context.transcript.activity import arguments
 from magic_context.transcript.message import Message, Part
 from magic_context.transcript.text import clean
 
-# The host adds reminders, attached files and the news of background work. A record is a commit or a document.
-Voice = Literal["user", "assistant", "call", "result", "host", "record"]
+# The host adds reminders, attached files and the news of background work. A summary is the historian's.
+# A record is a commit or a document.
+Voice = Literal["user", "assistant", "call", "result", "host", "reasoning", "summary", "record"]
+
+APART = ("host", "reasoning")  # these are shown by themselves, and not as a stretch of their message
 
 SIZE = 1200  # characters; about what a small embedding model reads
 _OVERLAP = 80  # so that a phrase is whole in at least one passage
@@ -24,7 +26,6 @@ _RECALL_TOOL = re.compile(r"(?:ctx_(?:search|expand|reduce|memory|note)|get_cont
 _REMINDER, _CLOSE = re.compile(r"\n\n?(?=<system-reminder>\n)"), "</system-reminder>"
 _LABEL = re.compile(r"\s*(?:\[[^\]\n]{1,40}\]\s*)?([^\s:][^:\n]{0,30}):\s")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
-_SPECIFIC = re.compile(r"""[a-z] ?[A-Z][a-z]|[\d"“`/_]""")
 _message = msgspec.json.Decoder(Message)
 _COUNTER = 100  # characters; a shorter notice that differs only in its numbers is the same notice
 ASKED = "?"
@@ -44,8 +45,6 @@ class Profile(NamedTuple):
 
     voice: Voice
     label: str  # terms of the heading that it gives itself: `TypeError: …`, `Ana: …`
-    specific: bool  # it holds a name, a number, a quotation or code
-    dated: bool  # it says when
     length: int  # in terms
     terms: str  # those of its statements; then, if it asks anything, ASKED and those of its questions
 
@@ -60,8 +59,7 @@ def profile(passage: Passage) -> Profile:
         asked = ASKED + terms.of(" ".join(line for line in sentences if line.endswith(("?", "？"))))
         text = " ".join(line for line in sentences if not line.endswith(("?", "？")))
     found = terms.of(text) + asked
-    dated = spoken and bool(TIME_PHRASE.search(passage.text))
-    return Profile(passage.voice, label, bool(_SPECIFIC.search(passage.text)), dated, found.count(" ") - 1, found)
+    return Profile(passage.voice, label, found.count(" ") - 1, found)
 
 
 def fingerprint(passage: Passage) -> str:
@@ -99,19 +97,21 @@ def readable(body: str) -> list[Passage]:
         if part.kind == "text":
             found.append(Passage("assistant" if message.role == "assistant" else "user", part.text, time=part.time))
         elif part.kind == "call" and not is_recall(part.tool):
-            found.append(Passage("call", _call_text(part), part.tool))
+            found.append(Passage("call", _call_text(part), part.tool, part.call_id))
         elif part.kind == "result" and not is_recall(part.tool):
             output, *reminders = _REMINDER.split(part.text) if part.text.rstrip().endswith(_CLOSE) else [part.text]
             found.append(Passage("result", output, part.tool, part.call_id))
             added += reminders
         elif part.kind == "context":
             added.append(part.text)
-    return [part for part in (*found, *(Passage("host", text) for text in added)) if part.text.strip()]
+    # Stored passages are known by their place in this list, so a new kind goes at its end.
+    found += [Passage("host", text) for text in added]
+    found += [Passage("reasoning", part.text) for part in message.parts if part.kind == "reasoning"]
+    return [part for part in found if part.text.strip()]
 
 
-def tools_called(body: str) -> dict[str, str]:
-    """The tools that a stored message calls, by call id."""
-    return {part.call_id: part.tool for part in _message.decode(body).parts if part.kind == "call"}
+def summary(title: str, text: str) -> Passage:
+    return Passage("summary", f"{title}\n{text}")
 
 
 def is_recall(tool: str) -> bool:
@@ -136,13 +136,13 @@ def cut(parts: list[Passage]) -> Iterator[Passage]:
 
 
 def locate(parts: list[Passage], piece: int) -> tuple[str, int, int]:
-    """The text that a passage is shown within, and where it lies there. What the host added stands apart."""
-    whole = "\n".join(part.text for part in parts if part.voice != "host")
+    """The text that a passage is shown within, and where it lies there."""
+    whole = "\n".join(part.text for part in parts if part.voice not in APART)
     offset = 0
     for part in parts:
         for passage in cut([part]):
             if not piece:
-                text, start = (part.text, passage.start) if part.voice == "host" else (whole, offset + passage.start)
+                text, start = (part.text, passage.start) if part.voice in APART else (whole, offset + passage.start)
                 return text, start, start + len(passage.text)
             piece -= 1
         offset += len(part.text) + 1

@@ -13,7 +13,6 @@ _CHARACTERS = 4000
 MAX_TERMS = 64
 _FRAMING = 0.3
 _PREFIX = 4  # shorter words begin too many others
-_WHEN = re.compile(r"\W*(?:when|since when|how long|(?:what|which) (?:year|month|day|date))\b", re.IGNORECASE)
 # Only the past: "how do I…" and "can you…" say nothing of who spoke.
 _SPEAKERS = (
     ("user", re.compile(r"\b(?:(?:did|have|was) I|I (?:said|told|asked|mentioned)|my|the user)\b", re.IGNORECASE)),
@@ -37,7 +36,6 @@ class Query(NamedTuple):
     phrase: str  # all of its words in order, if it has several
     pairs: list[tuple[int, int, str, str]]  # consecutive terms: their indexes, them alone, them as the query has them
     period: dates.Period | None
-    when: bool  # it asks for a time
     speaker: str  # user or assistant, if it asks what one of them said
 
 
@@ -68,7 +66,6 @@ def parse(text: str, now: float) -> Query:
         terms.in_order(text) if 1 < len(units) <= MAX_TERMS else "",
         list(dict.fromkeys(pairs)),
         period,
-        bool(_WHEN.match(text)),
         speakers[0] if len(speakers) == 1 else "",
     )
 

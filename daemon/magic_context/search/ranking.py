@@ -12,15 +12,16 @@ from magic_context.search.query import Query
 _K1, _B = 1.2, 0.5  # BM25; passages are of bounded length, so length counts for less than is usual
 _PARTIAL = 0.5  # a word that only begins with the term, or that stands in a question
 LENDS = {-2: 0.5, -1: 0.5, 0: 0.5, 1: 0.4, 2: 0.25}  # what a neighbour's match is worth, by its distance in messages
-_TOOL_LENDS = 0.5  # a file or a log holds many words that the conversation is not about
+_LENDER = 50  # terms; a longer neighbour holds many words by chance, and lends less in proportion
 _ANSWER = 0.25  # more, if the neighbour just before asked something
 _TOPIC, _STRETCH = 0.3, 16  # what the session holds within one or two stretches of that many messages
 _PHRASE = 0.3
-_MEANING, _CLOSE = 0.1, 2.0  # for each standard deviation of similarity; and how many of them make a match
+_MEANING, _CLOSE = 0.18, 2.0  # for each standard deviation of similarity; and how many of them make a match
 _IN_PERIOD = 0.15
-_BOOSTS = {"date": 1.5, "label": 0.5, "speaker": 0.25, "specific": 0.15, "says when": 0.15}
-_ASKED_WHEN = 0.5
-_VOICES = {"call": -0.3, "result": -0.3, "host": -0.4, "record": 0.15}
+_BOOSTS = {"date": 1.5, "label": 0.5, "speaker": 0.25, "substance": 0.25}
+_SUBSTANTIAL = 30  # terms; a shorter remark seldom holds an answer
+VOICES = {"call": -0.5, "result": -0.5, "host": -0.6, "reasoning": -0.3, "summary": 0.25, "record": 0.15}
+_SPOKEN = ("user", "assistant")
 _SAVED = 0.4  # someone thought it worth keeping
 _REPEAT = 0.5
 
@@ -31,7 +32,7 @@ Matches = dict[int, float]  # by the index of a term
 class Candidate:
     profile: Profile
     time: float
-    origin: Document | tuple[str, int]  # or ("message", row id) or ("git_commit", row id)
+    origin: Document | tuple[str, int]  # or a row id, after "message", "summary" or "git_commit"
     piece: int = 0
     session: int = 0
     ordinal: int = 0
@@ -73,6 +74,8 @@ def _matches(query: Query, profile: Profile, mean_length: float) -> tuple[Matche
         if begun := text.count(start):
             whole = text.count(exact)
             count = whole + _PARTIAL * (begun - whole) / (1 if whole else begun)
+            if profile.voice == "result":  # a log that repeats a word is no more about it
+                count = min(count, 1)
             told[at] = stated[at] = count * (_K1 + 1) / (count + norm)
             if questions >= 0 and (asked := text.count(exact, questions)):
                 count -= _PARTIAL * asked
@@ -94,8 +97,6 @@ class _Surroundings:
         self._stretches: defaultdict[tuple[int, int], Matches] = defaultdict(dict)
         for candidate, matches in matched:
             if candidate.session and candidate.profile.voice != "host" and (matches or candidate.closeness):
-                if candidate.profile.voice in ("call", "result"):
-                    matches = {at: strength * _TOOL_LENDS for at, strength in matches.items()}
                 self._messages[candidate.session, candidate.ordinal].append((candidate, matches))
                 for step in (-1, 0, 1):
                     _merge(self._stretches[candidate.session, candidate.ordinal // _STRETCH + step], matches)
@@ -108,6 +109,8 @@ class _Surroundings:
             for other, matches in self._messages.get((candidate.session, candidate.ordinal + distance), ()):
                 if other is not candidate:
                     share = base + _ANSWER if distance == -1 and ASKED in other.profile.terms else base
+                    if distance and other.profile.length > _LENDER:
+                        share *= _LENDER / other.profile.length
                     _merge(lent, matches, share)
                     closeness = max(closeness, share * other.closeness)
         return lent, closeness
@@ -130,16 +133,14 @@ def _boost(ranked: Ranked, query: Query, own: Matches, nearness: float) -> None:
     candidate, profile = ranked.candidate, ranked.candidate.profile
     if nearness > 0.05:
         ranked.add("date", _IN_PERIOD * nearness + (ranked.score + _IN_PERIOD * nearness) * _BOOSTS["date"] * nearness)
-    if any(query.terms[at].exact in profile.label for at in own):
+    if profile.voice != "result" and any(query.terms[at].exact in profile.label for at in own):
         ranked.add("label", ranked.score * _BOOSTS["label"])
     if profile.voice == query.speaker:
         ranked.add("speaker", ranked.score * _BOOSTS["speaker"])
-    if profile.specific:
-        ranked.add("specific", ranked.score * _BOOSTS["specific"])
-    if profile.dated:
-        ranked.add("says when", ranked.score * (_ASKED_WHEN if query.when else _BOOSTS["says when"]))
+    if profile.voice in _SPOKEN:
+        ranked.add("substance", ranked.score * _BOOSTS["substance"] * min(profile.length / _SUBSTANTIAL, 1))
     saved = isinstance(candidate.origin, Document)
-    ranked.add("source", ranked.score * (_SAVED if saved else _VOICES.get(profile.voice, 0)))
+    ranked.add("source", ranked.score * (_SAVED if saved else VOICES.get(profile.voice, 0)))
 
 
 def rank(query: Query, pool: Sequence[Candidate], weights: Sequence[float], mean_length: float) -> list[Ranked]:

@@ -16,7 +16,7 @@ from magic_context.store.tables.search import ShelfRow
 
 _NEWEST = 20_000  # passages; this reads every one, so it does not go back for ever
 _SCORE = 0.5
-_SQL = """SELECT message.id, message.time, session_id, message.ordinal, body FROM passage
+_SQL = """SELECT passage.id, message.id, message.time, session_id, message.ordinal, body FROM passage
     CROSS JOIN message ON message.id = message_id
     WHERE passage.id BETWEEN ? AND ? AND piece = 0 AND body LIKE ? ESCAPE '\\' ORDER BY passage.id DESC"""
 
@@ -27,10 +27,13 @@ def applies(text: str) -> bool:
 
 
 def _first(parts: list[Passage], text: str) -> Iterator[tuple[int, Passage]]:
-    return itertools.islice((each for each in enumerate(passages.cut(parts)) if text in each[1].text.lower()), 1)
+    cut = enumerate(passages.cut(parts))
+    return itertools.islice(((at, each) for at, each in cut if each.voice != "host" and text in each.text.lower()), 1)
 
 
-def _candidates(text: str, shelves: Sequence[ShelfRow], documents: Sequence[Document]) -> Iterator[Candidate]:
+def _candidates(
+    text: str, shelves: Sequence[ShelfRow], documents: Sequence[Document], seen: set[int]
+) -> Iterator[Candidate]:
     for document in documents:
         for piece, passage in _first([Passage("record", document.text)], text.lower()):
             yield Candidate(passages.profile(passage), document.time, document, piece)
@@ -38,14 +41,12 @@ def _candidates(text: str, shelves: Sequence[ShelfRow], documents: Sequence[Docu
     for shelf in shelves:
         newest = shelf.span[0] + shelf.issued
         with contextlib.closing(db.execute_sql(_SQL, (max(newest - _NEWEST, shelf.span[0]), newest, pattern))) as rows:
-            for id, time, session, ordinal, body in rows:
-                parts = [part for part in passages.readable(body) if part.voice != "host"]  # those come last
-                for piece, passage in _first(parts, text.lower()):
+            for first, id, time, session, ordinal, body in rows:
+                for piece, passage in _first([] if first in seen else passages.readable(body), text.lower()):
                     yield Candidate(passages.profile(passage), time, ("message", id), piece, session, ordinal)
 
 
 def scan(text: str, shelves: Sequence[ShelfRow], documents: Sequence[Document], seen: set[int]) -> Iterator[Ranked]:
-    """Documents, then messages from the newest back. `seen` holds the ids of messages to leave out."""
-    for candidate in _candidates(text, shelves, documents):
-        if isinstance(candidate.origin, Document) or candidate.origin[1] not in seen:
-            yield Ranked(candidate, True, 1.0, {"verbatim": _SCORE}, _SCORE)
+    """Documents, then messages from the newest back. `seen` holds the ids of passages to leave out."""
+    for candidate in _candidates(text, shelves, documents, seen):
+        yield Ranked(candidate, True, 1.0, {"verbatim": _SCORE}, _SCORE)

@@ -56,8 +56,7 @@ async def run(call: Call) -> str:
     if not lines:
         lines.append("No matches outside what you already see." if sight else "No matches.")
     if first := next((hit for hit in results.hits if hit.source == "message"), None):
-        session = "" if first.session == own else f"session={first.session}, "
-        lines.append(f"Read one in full with ctx_expand({session}message={first.ordinal}).")
+        lines.append(f"Read one in full with {render.expand(first, own)}.")
     return escape("\n".join(filter(None, (*lines, results.notice))))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from magic_context.projects import Projects
 from magic_context.search import engine
-from magic_context.store.tables.sessions import MessageRow, SessionRow
+from magic_context.store.tables.sessions import CompartmentRow, MessageRow, SessionRow
 from magic_context.transcript.message import Message, Part
 
 
@@ -36,6 +36,10 @@ class History:
         session = await self.daemon.store.write(write)
         self.daemon.changed("messages")
         return session
+
+    async def summarise(self, session, start, end, title, summary):
+        values = {"session": session, "start": start, "end": end, "title": title, "summary": summary, "created": 0}
+        await self.daemon.store.write(lambda: CompartmentRow.create(**values))
 
     async def delete(self, session):
         await self.daemon.store.write(SessionRow.delete_by_id, session)

@@ -62,7 +62,7 @@ async def test_a_message_is_found_by_its_meaning_and_status_counts_it(history, e
     results = await history.search("vehicle")
     assert results.semantic and not results.notice
     assert [(hit.text, list(hit.why), hit.matched) for hit in results.hits] == [
-        ("the car broke down", ["meaning"], True)
+        ("the car broke down", ["meaning", "substance"], True)
     ]
     assert endpoint.keys == {"Bearer fake"}
     assert not history.daemon.get(Embeddings).keeps_alive()

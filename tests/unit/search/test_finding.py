@@ -79,7 +79,7 @@ async def test_no_query_is_a_syntax_error(history):
 async def test_tool_calls_and_their_output_are_found_but_not_echoes_or_summaries(history):
     call = Part("call", json.dumps({"command": "cd app\nmigrate --zebra"}), "1", "bash")
     await history.add(
-        Message("assistant", (Part("reasoning", "zebra thoughts"), call)),
+        Message("assistant", (Part("reasoning", "thoughts"), call)),
         result("zebra table is locked"),
         Message("assistant", (Part("call", '{"query": "zebra"}', "2", "ctx_search"),)),
         result("ordinal 2: zebra table is locked", "mcp__magic-context__ctx_search"),
@@ -180,12 +180,6 @@ async def test_a_date_in_the_query_prefers_that_time(history):
 @pytest.mark.parametrize("query", ["we may march on", "port 2024", "2023-45-99", "version 1.2.2020"])
 def test_not_everything_is_a_date(query):
     assert dates.period(query, at(2024, 6, 11)) is None
-
-
-async def test_a_question_of_when_prefers_a_message_that_says_when(history):
-    await history.add("We upgraded postgres last week.", time=1)
-    await history.add("We upgraded postgres.", time=2)
-    assert (await history.texts("When did we upgrade postgres?"))[0].endswith("last week.")
 
 
 async def test_who_said_it_counts(history):

@@ -30,7 +30,7 @@ def _sight(session: Session) -> Sight:
         if not any(part.kind != "call" and part.tag in view.stand_ins for part in entry.message.parts)
     )
     told = frozenset(key for lines in view.briefing_with_updates.values() for key in lines)
-    return Sight(session.id, session.timeline.head, frozenset(whole), told)
+    return Sight(session.id, session.timeline.head, frozenset(whole), told, view.without_reasoning)
 
 
 async def _answer(tool: Tool, call: Call) -> Reply:

@@ -1,16 +1,25 @@
 """The search index. All of it can be rebuilt from the messages and the repositories."""
 
-from peewee import AutoField, BlobField, BooleanField, FloatField, ForeignKeyField, IntegerField, TextField
+from peewee import (
+    AutoField,
+    BlobField,
+    BooleanField,
+    CompositeKey,
+    FloatField,
+    ForeignKeyField,
+    IntegerField,
+    TextField,
+)
 from playhouse.sqlite_ext import AutoIncrementField
 
 from magic_context.store.database import Table
-from magic_context.store.tables.sessions import MessageRow
+from magic_context.store.tables.sessions import CompartmentRow, MessageRow
 
 SHELF_BITS = 40
 
 
 class ShelfRow(Table):
-    """One project's messages, or its commits. Its passages have a range of ids, which FTS5 can seek to."""
+    """One project's messages and summaries, or its commits. Its passages have a range of ids, for FTS5 to seek to."""
 
     id = AutoIncrementField()  # never reused, so what is cached of one shelf cannot pass for another's
     project = TextField()
@@ -42,24 +51,40 @@ class CommitRow(Table):
 
 
 class PassageRow(Table):
-    """A stretch of a message or commit. Its terms are in `passage_terms`, under the same id."""
+    """A stretch of a message, summary or commit. Its terms are in `passage_terms`, under the same id."""
 
     id = IntegerField(primary_key=True)
     message = ForeignKeyField(MessageRow, null=True, on_delete="CASCADE", index=False)
     git_commit = ForeignKeyField(CommitRow, null=True, on_delete="CASCADE")
-    session = IntegerField()  # with `ordinal`, a copy from the message; both are 0 for a commit
-    ordinal = IntegerField()
-    piece = IntegerField()  # its place among the passages of that message or commit
+    compartment = ForeignKeyField(CompartmentRow, null=True, on_delete="CASCADE", index=False)
+    session = IntegerField()  # a copy from the message or summary; 0 for a commit
+    ordinal = IntegerField()  # a copy from the message; otherwise 0
+    piece = IntegerField()  # its place among the passages of that text
     time = FloatField()
     voice = TextField()  # from here on, see search.passages.Profile
     label = TextField()
-    specific = BooleanField()
-    dated = BooleanField()
     length = IntegerField()
 
     class Meta:
         table_name = "passage"
         indexes = ((("message", "piece"), True), (("session", "ordinal", "piece"), False))
+
+
+class CheckRunRow(Table):
+    """A command that gives a verdict on the work, such as a test run."""
+
+    message = ForeignKeyField(MessageRow, on_delete="CASCADE", index=False)  # the one with its result
+    call_id = TextField()
+    project = TextField()
+    time = FloatField()
+    program = TextField()
+    check = TextField()  # transcript.verdicts.Check
+    passed = BooleanField(null=True)  # null where its output does not say
+
+    class Meta:
+        table_name = "check_run"
+        primary_key = CompositeKey("message", "call_id")
+        indexes = ((("project", "program", "time"), False),)
 
 
 class VectorRow(Table):
@@ -85,12 +110,15 @@ class IndexStateRow(Table):
     id = IntegerField(primary_key=True)
     message = IntegerField(default=0)  # id of the last message that was indexed
     model = TextField(default="")  # what made the vectors
+    edition = TextField(default="")  # what made the terms: see search.indexer.EDITION
+    outdated = IntegerField(default=0)  # id of the last message whose passages are still of an earlier edition
 
     class Meta:
         table_name = "index_state"
 
 
 SQL = (
+    "CREATE UNIQUE INDEX passage_of_compartment ON passage (compartment_id, piece) WHERE compartment_id IS NOT NULL",
     # Terms arrive folded, stemmed and spaced, so FTS5 has only to split them.
     "CREATE VIRTUAL TABLE IF NOT EXISTS passage_terms USING fts5(terms, tokenize=\"ascii tokenchars '+#'\")",
     f"""CREATE TRIGGER IF NOT EXISTS passage_deleted AFTER DELETE ON passage BEGIN

@@ -22,10 +22,7 @@ _WIDENED = 50  # how many of the best bring their neighbours
 _SCANNED = 4000  # matches that FTS5 has to score; terms too common to fit only reorder what the rarer ones find
 _MATCHING = "FROM passage_terms WHERE passage_terms MATCH ? AND rowid BETWEEN ? AND ?"
 _LISTED = "(SELECT value FROM json_each(?))"
-# Voices count here too, or a long history's tool output would leave no room in the pool for what was said.
-_BY_VOICE = " ".join(f"WHEN '{voice}' THEN {1 + worth}" for voice, worth in ranking.VOICES.items())
-_BEST_FIRST = f"""bm25(passage_terms)
-    * (SELECT CASE voice {_BY_VOICE} ELSE 1 END FROM passage WHERE id = passage_terms.rowid)"""
+_TRAFFIC = "(SELECT voice IN ('call', 'result', 'host') FROM passage WHERE id = passage_terms.rowid)"
 
 
 class Pool(NamedTuple):
@@ -78,8 +75,10 @@ def _seeds(query: Query, shelf: ShelfRow, counts: list[int], skipped: str, wante
     """Lists of passage ids, each best first."""
     lists = []
     if expression := _expression(query, counts):
-        best = f"SELECT rowid {_MATCHING} AND rowid NOT IN {_LISTED} {{}} ORDER BY {_BEST_FIRST}, -rowid LIMIT ?"
+        best = f"SELECT rowid {_MATCHING} AND rowid NOT IN {_LISTED} {{}} ORDER BY bm25(passage_terms), -rowid LIMIT ?"
         lists.append(_column(best.format(""), expression, *shelf.span, skipped, wanted))
+        if len(lists[0]) == wanted:  # a long history's tool output may have left no room for what was said
+            lists.append(_column(best.format(f"AND NOT {_TRAFFIC}"), expression, *shelf.span, skipped, _WIDENED))
         if query.period and len(lists[0]) == wanted:
             dated = f"AND (SELECT {_within(query.period, 7 * DAY)} FROM passage WHERE id = passage_terms.rowid)"
             lists.append(_column(best.format(dated), expression, *shelf.span, skipped, _WIDENED))

@@ -20,7 +20,7 @@ _MEANING, _CLOSE = 0.18, 2.0  # for each standard deviation of similarity; and h
 _IN_PERIOD = 0.15
 _BOOSTS = {"date": 1.5, "label": 0.5, "speaker": 0.25, "substance": 0.25}
 _SUBSTANTIAL = 30  # terms; a shorter remark seldom holds an answer
-VOICES = {"call": -0.5, "result": -0.5, "host": -0.6, "reasoning": -0.3, "summary": 0.25, "record": 0.15}
+_VOICES = {"call": -0.5, "result": -0.5, "host": -0.6, "reasoning": -0.3, "summary": 0.25, "record": 0.15}
 _SPOKEN = ("user", "assistant")
 _SAVED = 0.4  # someone thought it worth keeping
 _REPEAT = 0.5
@@ -140,7 +140,7 @@ def _boost(ranked: Ranked, query: Query, own: Matches, nearness: float) -> None:
     if profile.voice in _SPOKEN:
         ranked.add("substance", ranked.score * _BOOSTS["substance"] * min(profile.length / _SUBSTANTIAL, 1))
     saved = isinstance(candidate.origin, Document)
-    ranked.add("source", ranked.score * (_SAVED if saved else VOICES.get(profile.voice, 0)))
+    ranked.add("source", ranked.score * (_SAVED if saved else _VOICES.get(profile.voice, 0)))
 
 
 def rank(query: Query, pool: Sequence[Candidate], weights: Sequence[float], mean_length: float) -> list[Ranked]:

@@ -47,6 +47,7 @@ class Client:
     overhead: int = 0  # the tokens that our tools and guidance add to each of its requests
     side_calls: bool = False  # it answers model.complete
     initialized: bool = False
+    staged: dict[str, list[Json]] = field(default_factory=dict)  # the pieces so far of lists too large for one frame
 
 
 class Service:

@@ -40,6 +40,10 @@ def log_file() -> Path:
     return data_dir() / "daemon.log"
 
 
+def failures() -> Path:
+    return data_dir() / "failures.json"
+
+
 def work_dir(session_id: int) -> Path:
     """A session's event log, spilled results and journal."""
     return data_dir() / "sessions" / str(session_id)

@@ -108,8 +108,9 @@ def overflow(tokens, limit):
 
 
 def error(refusal):
-    kinds = {400: "invalid_request_error", 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error"}
-    return {"type": "error", "error": {"type": kinds.get(refusal.status, "api_error"), "message": str(refusal)}}
+    kinds = {401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error"}
+    kind = kinds.get(refusal.status, "api_error" if refusal.status >= 500 else "invalid_request_error")
+    return {"type": "error", "error": {"type": kind, "message": str(refusal)}}
 
 
 def response(request, serial):

@@ -23,6 +23,7 @@ class Host(abc.ABC):
     # summarize_own_tools (the host's own tools take `summarize: true`).
     can: frozenset[str]
     process = None
+    restarts_within = 0  # seconds after a run has seemed to end, in which the host may take it up again
 
     def __init__(self, sandbox, model, wire="anthropic"):
         require(self.program.exists(), self.name)
@@ -73,6 +74,10 @@ class Host(abc.ABC):
         self.stop()
         self.start(resume=True)
 
+    def new_session(self):
+        self.stop()
+        self.start()
+
     def turn(self, text, *steps):
         """Type a prompt, let the model play the steps and then "Done.", and return the requests that it took."""
         model, before = self.model, len(self.model.requests)
@@ -108,6 +113,10 @@ class Host(abc.ABC):
     @abc.abstractmethod
     def read(self, path):
         """A `call` of the host's tool for reading a file."""
+
+    def view_image(self, path):
+        """A `call` that shows the model an image file."""
+        return self.read(path)
 
     def read_lines(self, path, first, count):
         """A `call` that reads part of a file. Lines count from 1."""

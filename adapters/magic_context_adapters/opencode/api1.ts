@@ -59,6 +59,11 @@ export class Api1 {
     return this.client.session.promptAsync({ path: { id }, body });
   }
 
+  /** Starts the host's own compaction, after which the host goes on with the work. */
+  compact(id: string, { providerID, modelID }: Json): void {
+    this.client.session.summarize({ path: { id }, body: { providerID, modelID, auto: true } }).catch(() => {});
+  }
+
   toast(message: string, variant: string): void {
     this.client.tui.showToast({ body: { title: "Magic Context", message, variant, duration: 15_000 } }).catch(() => {});
   }

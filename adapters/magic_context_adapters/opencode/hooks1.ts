@@ -5,7 +5,7 @@ import { Api1, sideApi1 } from "./api1.ts";
 import { HostCompaction } from "./compaction1.ts";
 import { Link, reportError } from "./link.ts";
 import { keyOf1, overwrite, slim } from "./messages1.ts";
-import { errorText, Requests1 } from "./requests1.ts";
+import { failureOf, Requests1 } from "./requests1.ts";
 import { isSideCall, SIDE_AGENT, SideCalls } from "./side.ts";
 import { readSignal } from "./signals.ts";
 
@@ -120,7 +120,7 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
       if (event.type === "session.deleted" && !isSideCall(info)) await link.delete(info.id);
       if (!session || !["session.error", "session.idle"].includes(event.type)) return;
       const hostMends = compaction.answered(session.id) && error?.name === "ContextOverflowError";
-      if (hostMends) link.finish(session, () => reportError(session, errorText(error)));
+      if (hostMends) link.finish(session, () => reportError(session, failureOf(error)));
       if (event.type === "session.idle") link.finish(session, () => requests.finishRun(session));
     },
     dispose: () => link.close(),

@@ -7,7 +7,6 @@ import { Requests2 } from "./requests2.ts";
 import { SideCalls } from "./side.ts";
 import { PLUGIN_RPC } from "./signals.ts";
 
-const REFUSED = [400, 413, 422];
 const RUN_ENDS = ["session.execution.succeeded", "session.execution.failed"];
 
 function addTools(link: Link, editor: Json): void {
@@ -47,10 +46,17 @@ async function hookWire({ session: { hook } }: Json, link: Link): Promise<void> 
   // The host gives up on a refusal, but after a passing failure it builds the request anew.
   await hook("http.response", async (event: Json) => {
     const session = link.find(event.sessionID);
-    if (!session || event.kind !== "primary" || !REFUSED.includes(event.response.status)) return;
-    if (!(await reportError(session, await event.response.clone().text()))) return;
+    if (!session || event.kind !== "primary" || event.response.status < 400) return;
+    const advice = await reportError(session, {
+      error: await event.response.clone().text(),
+      status: event.response.status,
+    });
+    if (!advice.retry) {
+      session.advice = advice;
+      return;
+    }
     mended.add(session.id);
-    const error = { type: "api_error", message: "The provider refused the request. Magic Context has mended it." };
+    const error = { type: "api_error", message: "The provider refused the request. Magic Context is trying again." };
     event.response = Response.json({ type: "error", error }, { status: 503 });
   });
   await hook("retry", (event: Json) => {

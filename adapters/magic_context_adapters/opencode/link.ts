@@ -1,7 +1,7 @@
 // What both versions need: the daemon's connection for one project directory, and the sessions that run there.
 import type { Json } from "../shim/channel.ts";
 import { Daemon, disabled, isLocal, type Welcome } from "../shim/client.ts";
-import { Conversation, OFFLINE, type Shape } from "../shim/conversation.ts";
+import { type Advice, Conversation, type Failure, OFFLINE, type Shape } from "../shim/conversation.ts";
 import type { SideCalls } from "./side.ts";
 
 const REMEMBERED_SESSIONS = 64;
@@ -14,6 +14,8 @@ export interface Session {
   subagent: boolean;
   /** The messages of a request that the daemon planned, until we have told it how the request went. */
   sent?: Json[];
+  /** About the last request, if it must wait for the end of the run. */
+  advice?: Advice;
   model?: string;
   /** The storing of the last run's end. The next request waits for it, or the two would cross. */
   finishing?: Promise<unknown>;
@@ -77,6 +79,7 @@ export class Link {
   planned(session: Session, messages: Json[], model: Json): void {
     const { managed, plan } = session.conversation;
     session.sent = managed ? messages : undefined;
+    session.advice = undefined;
     session.model = `${model.provider}/${model.id}`;
     this.host.showStatus(session.id, plan.status ?? OFFLINE);
   }
@@ -118,11 +121,16 @@ export class Link {
   }
 }
 
-/** Tells the daemon of a failed request that it planned. True if sending the request again will mend the error. */
-export async function reportError(session: Session, error: string): Promise<boolean> {
-  if (!session.sent) return false;
+/** Tells the daemon of a failed request that it planned. */
+export async function reportError(session: Session, failure: Failure): Promise<Advice> {
+  if (!session.sent) return {};
   session.sent = undefined;
-  return Boolean((await session.conversation.ask("session.report", { error }))?.retry);
+  return session.conversation.failed(failure);
+}
+
+/** We have switched the host's automatic compaction off, so when we step aside we must start it. */
+export function hostMustCompact({ overflow, stepped_aside, retry }: Advice): boolean {
+  return Boolean(overflow && stepped_aside && !retry);
 }
 
 export async function reportUsage(session: Session, tokens: Json): Promise<void> {

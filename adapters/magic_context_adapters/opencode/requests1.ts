@@ -1,11 +1,12 @@
 // A model request in OpenCode 1, from its messages to the end of its run.
 import type { Json } from "../shim/channel.ts";
 import { guidanceFor } from "../shim/client.ts";
+import type { Failure } from "../shim/conversation.ts";
 import { type Api1, aside, lastPrompt } from "./api1.ts";
-import { type Link, reportError, reportUsage, type Session } from "./link.ts";
+import { hostMustCompact, type Link, reportError, reportUsage, type Session } from "./link.ts";
 import { aroundHead, placeMark1 } from "./messages1.ts";
 
-const MENDED = "The provider refused that request. Magic Context has mended it and is sending it again.";
+const MENDED = "The provider refused that request. Magic Context is trying again.";
 
 /** The reply to the request that the daemon planned last, once the host has finished writing it. */
 function replyIn(messages: Json[], { sent }: Session): Json {
@@ -14,8 +15,9 @@ function replyIn(messages: Json[], { sent }: Session): Json {
   return finished && sent?.every(({ info }) => info.id !== last.info.id) ? last : undefined;
 }
 
-export function errorText({ data }: Json): string {
-  return `${data?.message}\n${data?.responseBody ?? ""}`;
+export function failureOf({ name, data }: Json): Failure {
+  const error = `${data?.message ?? ""}\n${data?.responseBody ?? ""}`;
+  return { error, status: data?.statusCode, overflow: name === "ContextOverflowError" };
 }
 
 export class Requests1 {
@@ -55,7 +57,11 @@ export class Requests1 {
       this.api.toast(plan.refuse, "error"); // the host does not show what a hook throws
       throw new Error(plan.refuse);
     }
-    return placeMark1(view, plan);
+    if (!plan.stepped_aside) return placeMark1(view, plan);
+    this.guidance.delete(session);
+    // The host reads this very object when it picks the request's tools, and does not store it again.
+    prompt.tools = { ...prompt.tools, ...Object.fromEntries(this.link.welcome.tools.map(({ name }) => [name, false])) };
+    return view;
   }
 
   async addGuidance(session: Session, system: string[]): Promise<void> {
@@ -78,9 +84,11 @@ export class Requests1 {
     if (!reply || !sent || session.sent !== sent) return;
     const { error, tokens } = reply.info;
     if (error && error.name !== "MessageAbortedError") {
-      const retry = await reportError(session, errorText(error));
+      const advice = await reportError(session, failureOf(error));
       // A subagent's parent has been told of the failure already, and decides whether it goes on.
-      if (retry && !session.subagent) await this.api.post(id, aside(lastPrompt(sent), MENDED));
+      if (session.subagent) return;
+      if (advice.retry) await this.api.post(id, aside(lastPrompt(sent), MENDED));
+      else if (hostMustCompact(advice)) this.api.compact(id, lastPrompt(sent).model);
       return;
     }
     if (error) session.sent = undefined;

@@ -4,7 +4,7 @@ import { extendSchema, guidanceFor } from "../shim/client.ts";
 import { GO_ON } from "../shim/conversation.ts";
 import { SPARE_MARKS } from "../shim/marks.ts";
 import { lastReply, modelOf } from "./api2.ts";
-import { type Link, reportError, reportUsage, type Session } from "./link.ts";
+import { hostMustCompact, type Link, reportError, reportUsage, type Session } from "./link.ts";
 import { isSideCall } from "./side.ts";
 
 export class Requests2 {
@@ -17,6 +17,7 @@ export class Requests2 {
   }
 
   async prepare(request: Json): Promise<void> {
+    const own = this.withoutUs(request);
     const session = await this.dress(request);
     await session.finishing;
     await this.reportReply(session);
@@ -31,6 +32,7 @@ export class Requests2 {
     });
     this.link.planned(session, messages, model);
     if (conversation.plan.refuse) throw new Error(conversation.plan.refuse);
+    if (conversation.plan.stepped_aside) Object.assign(request, own);
     // After a change of provider, the host cuts the output limit to what its own, longer list leaves of the window.
     const floor = Math.min(model.max_output, Math.floor(model.window / 8));
     if (conversation.managed && options.maxTokens < floor) options.maxTokens = floor;
@@ -38,14 +40,20 @@ export class Requests2 {
 
   /** For the host's compaction and side questions, which share the history but must not advance it. */
   async peek(request: Json): Promise<void> {
+    const own = this.withoutUs(request);
     const { conversation } = await this.dress(request);
+    if (conversation.plan.stepped_aside) Object.assign(request, own);
     request.messages = await conversation.peek(request.messages);
   }
 
   async finishRun(session: Session, error?: Json): Promise<void> {
     const { id, sent = [], conversation } = session;
     // A refusal inside a stream, or over a WebSocket, gets past the response hook.
-    if (error && (await reportError(session, error.message)) && !session.subagent) {
+    const failure = error && { error: error.message, status: error.status };
+    const advice = failure ? (session.advice ?? (await reportError(session, failure))) : {};
+    session.advice = undefined;
+    if ((advice.retry || hostMustCompact(advice)) && !session.subagent) {
+      if (!advice.retry) await this.ctx.session.compact({ sessionID: id });
       this.ctx.session.synthetic({ sessionID: id, text: GO_ON }).catch(() => {});
     }
     const reply = await this.reportReply(session);
@@ -53,6 +61,13 @@ export class Requests2 {
       // The made-up id has the next request send the host's own form of this message.
       await conversation.record([...sent, { id: `stored ${reply.id}`, role: "assistant", content: reply.content }]);
     }
+  }
+
+  /** The system prompt and tools that the host alone would send, as copies that `dress` does not change. */
+  private withoutUs({ system, tools }: Json): Json {
+    const ours = this.link.welcome.tools.map(({ name }) => name);
+    const others = Object.entries<Json>(tools).filter(([name]) => !ours.includes(name));
+    return { system: [...system], tools: Object.fromEntries(others.map(([name, tool]) => [name, { ...tool }])) };
   }
 
   /** Adds what is ours to the system prompt and tools. Requests that share the history must agree on every byte. */

@@ -9,6 +9,13 @@ function entryKey(entry: Json): string {
   return keyOf({ role, timestamp: Date.parse(entry.timestamp) });
 }
 
+/** Whether the host takes this failed reply for an overflow. */
+async function hostSeesOverflow(message: Json): Promise<boolean> {
+  // @ts-expect-error: only the host can resolve this
+  const ai = await import("@earendil-works/pi-ai").catch(() => undefined);
+  return Boolean(ai?.isContextOverflow?.(message));
+}
+
 export function answerCompaction(
   pi: Json,
   omp: boolean,
@@ -30,7 +37,7 @@ export function answerCompaction(
 
   // OMP says why it compacts only in this earlier event, which a manual compaction does not send.
   pi.on("auto_compaction_start", (event: Json) => {
-    automatic = event.reason;
+    automatic = event.reason === "incomplete" ? "overflow" : event.reason; // a reply that ran out of room
   });
   pi.on("session_before_compact", async (event: Json, ctx: Json) => {
     const reason = event.reason ?? automatic ?? "manual";
@@ -38,7 +45,7 @@ export function answerCompaction(
     // A user who says what to keep wants a summary written by the model.
     if (!enabled || event.customInstructions) return;
     const answer = await checkpoint(ctx, reason === "manual" || reason === "overflow" ? reason : "threshold");
-    if (answer === undefined) return; // without the daemon, the host must look after itself
+    if (answer === undefined) return; // the daemon is gone or has stepped aside, so the host looks after itself
     if (answer) return { compaction: { ...answer, tokensBefore: event.preparation.tokensBefore } };
     if (reason !== "manual") return { cancel: true };
   });
@@ -52,8 +59,14 @@ export function answerCompaction(
   });
 
   return {
-    failed(report: { retry?: boolean; overflow?: boolean }): void {
-      mendable = Boolean(report.retry) && !(omp && report.overflow);
+    async failed(conversation: Conversation, message: Json): Promise<void> {
+      const overflow = await hostSeesOverflow(message);
+      const advice = await conversation.failed({
+        error: message.errorMessage ?? "",
+        status: message.errorStatus,
+        overflow,
+      });
+      mendable = Boolean(advice.retry) && !(omp && overflow);
     },
     planned(plan: Plan): void {
       mendable = false;

@@ -5,7 +5,7 @@ import { Conversation, OFFLINE } from "../shim/conversation.ts";
 import { placeMarks, SPARE_MARKS } from "../shim/marks.ts";
 import { answerCompaction } from "./compaction.ts";
 import { isSideQuestion, keyOf, withoutStrayReasoning, withoutUsage } from "./messages.ts";
-import { complete, describeModel, extendTools, usageOf } from "./models.ts";
+import { complete, describeModel, extendTools, usageOf, withoutTools } from "./models.ts";
 import { installTodos } from "./todos.ts";
 import { defineTool, reactivate } from "./tools.ts";
 
@@ -118,7 +118,12 @@ export default async function magicContext(pi: Json): Promise<void> {
   });
 
   pi.on("before_provider_request", ({ payload }: Json, ctx: Json) => {
-    const { marks, extend } = conversationOf(ctx).plan;
+    const { marks, extend, stepped_aside } = conversationOf(ctx).plan;
+    if (stepped_aside)
+      return withoutTools(
+        payload,
+        welcome.tools.map(({ name }) => name),
+      );
     const extended = extendTools(payload, extend);
     return ctx.model?.api === "anthropic-messages" ? placeMarks(extended, marks) : extended;
   });
@@ -128,7 +133,7 @@ export default async function magicContext(pi: Json): Promise<void> {
     const conversation = conversationOf(ctx);
     if (!conversation.managed) return;
     if (message.stopReason !== "error") void conversation.ask("session.report", { usage: usageOf(message) });
-    else compaction.failed((await conversation.ask("session.report", { error: message.errorMessage ?? "" })) ?? {});
+    else await compaction.failed(conversation, message);
   });
 
   pi.on("agent_end", async (event: Json, ctx: Json) => {

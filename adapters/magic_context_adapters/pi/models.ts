@@ -38,6 +38,14 @@ export function extendTools(node: Json, extra: Record<string, Json> = {}): Json 
   return node.strict ? node : extend(node);
 }
 
+/** Takes tools out of an outgoing payload. The host's list of active tools is the user's, and stays as it is. */
+export function withoutTools(node: Json, names: string[]): Json {
+  if (typeof node !== "object" || !node) return node;
+  if (!Array.isArray(node)) return changed(node, TO_TOOL, (inner) => withoutTools(inner, names));
+  const others = node.filter((tool) => !names.includes((tool.function ?? tool.toolSpec ?? tool).name));
+  return others.map((inner) => withoutTools(inner, names));
+}
+
 export async function complete(ctx: Json, omp: boolean, params: Json, signal: AbortSignal): Promise<Json> {
   if (!ctx) throw new Error("The host has no session yet.");
   const [provider, ...id] = params.model?.split("/") ?? [];

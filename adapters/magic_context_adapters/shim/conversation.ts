@@ -7,6 +7,8 @@ import { applyPatches, type Patch } from "./patches.ts";
 export const OFFLINE = "ctx offline";
 /** Starts a run again on a host that has given up on a request which the daemon can mend. */
 export const GO_ON = "The last request was refused. Go on.";
+// Far below the daemon's limit on a frame, even at three bytes a character.
+const PIECE_CHARACTERS = 32_000_000;
 
 export interface Plan {
   patches: Patch[];
@@ -15,6 +17,21 @@ export interface Plan {
   checkpoint?: boolean;
   extend?: Record<string, Json>;
   refuse?: string;
+  stepped_aside?: boolean;
+}
+
+/** A request that failed. `overflow` is the host's own verdict. */
+export interface Failure {
+  error: string;
+  status?: number;
+  overflow?: boolean;
+}
+
+/** What the daemon makes of a failure. */
+export interface Advice {
+  retry?: boolean;
+  overflow?: boolean;
+  stepped_aside?: boolean;
 }
 
 /** What must be known of a host's messages. */
@@ -28,6 +45,22 @@ export interface Shape {
 function sharedLength(keys: string[], others: string[]): number {
   const first = keys.findIndex((key, index) => key !== others[index]);
   return first < 0 ? keys.length : first;
+}
+
+/** Splits a list into pieces that each fit a frame. There is always one. */
+function inPieces(messages: Json[]): Json[][] {
+  const pieces: Json[][] = [[]];
+  let size = 0;
+  for (const message of messages) {
+    const { length } = JSON.stringify(message);
+    if (size && size + length > PIECE_CHARACTERS) {
+      pieces.push([]);
+      size = 0;
+    }
+    pieces[pieces.length - 1].push(message);
+    size += length;
+  }
+  return pieces;
 }
 
 /** How long a list must be for this patch to apply. */
@@ -84,7 +117,7 @@ export class Conversation {
 
   /** The messages to send in a side request, which shares the history and must not advance it. Never throws. */
   async peek(messages: Json[]): Promise<Json[]> {
-    const answer = await this.ask("session.peek", { messages: this.slim(messages) });
+    const answer = await this.sendList("session.peek", messages, {}).catch(() => undefined);
     return answer ? applyPatches(messages, answer.patches) : this.lastView(messages);
   }
 
@@ -98,6 +131,11 @@ export class Conversation {
     const answer = await this.ask("session.checkpoint", { reason });
     if (answer !== null) this.checkpointed = Boolean(answer);
     return answer;
+  }
+
+  /** Says that the last request failed. The caller must send it again if the advice is to `retry`. Never throws. */
+  async failed(failure: Failure): Promise<Advice> {
+    return (await this.ask("session.report", { ...failure, may_repeat: true })) ?? {};
   }
 
   /** For any other method about this session. Gives undefined when the daemon does not answer. */
@@ -116,16 +154,19 @@ export class Conversation {
     return applyPatches(messages, holding);
   }
 
-  private slim(messages: Json[]): Json[] {
-    return this.shape.slim ? messages.map(this.shape.slim) : messages;
+  private async sendList(method: string, messages: Json[], params: Json): Promise<Json> {
+    const pieces = inPieces(this.shape.slim ? messages.map(this.shape.slim) : messages);
+    const last = pieces.pop();
+    const batch = pieces.length ? crypto.randomUUID() : undefined;
+    for (const piece of pieces) await this.daemon.call("session.stage", { batch, messages: piece });
+    return this.daemon.call(method, { ...this.identity, ...params, batch, messages: last });
   }
 
   private async sync(method: string, messages: Json[], facts: Json): Promise<Json> {
     const send = (keep: number) => {
       const fixed = keep && facts.fixed === this.fixed ? undefined : facts.fixed;
       this.fixed = facts.fixed;
-      const rest = { revision: this.revision, keep, messages: this.slim(messages.slice(keep)) };
-      return this.daemon.call(method, { ...this.identity, ...facts, fixed, ...rest });
+      return this.sendList(method, messages.slice(keep), { ...facts, fixed, revision: this.revision, keep });
     };
     const keys = messages.map(this.shape.keyOf);
     const keep = sharedLength(keys, this.keys);

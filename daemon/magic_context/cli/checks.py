@@ -12,7 +12,7 @@ from pathlib import Path
 
 from magic_context import __version__, adapter, paths
 from magic_context.adapter import Adapter, Finding
-from magic_context.cli import screen
+from magic_context.cli import lessons, screen
 from magic_context.config import live
 from magic_context.errors import UserError
 from magic_context.rpc import client, launch
@@ -105,6 +105,12 @@ def _daemon() -> Iterator[Finding]:
         return
     yield Finding("ok", f"Version {report['version']} answers, pid {report['pid']}")
     shown = {problem.text for problem in live.Config().resolve().problems}
+    for failure in report.get("failures", ()):
+        shown.add(f"{failure['text']} {failure['remedy']}")
+        yield Finding("warning", failure["text"], failure["remedy"])
+    for lesson in report.get("lessons", ()):
+        text = f"Learned from the provider: {lessons.in_words(lesson)}"
+        yield Finding("ok", text) if lesson["overruled"] else Finding("warning", text, lessons.REMEDY)
     yield from (Finding("warning", text) for text in report["attention"] if text not in shown)
 
 

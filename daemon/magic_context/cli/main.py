@@ -16,7 +16,7 @@ from magic_context.errors import UserError
 _SECTIONS = {
     "Set up": ("setup", "uninstall", "config", "doctor", "completion"),
     "Use": (),  # and every command that is not named here
-    "Look after": ("status", "logs", "stop", "backup", "restore", "project", "forget"),
+    "Look after": ("status", "models", "logs", "stop", "backup", "restore", "project", "forget"),
     "For hosts": ("connect", "serve", "mcp"),
 }
 

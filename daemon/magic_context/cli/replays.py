@@ -85,7 +85,7 @@ def _replay(found: Found, options: Options, progress: Progress) -> tuple[Json, O
     settings = Config().get(session.directory or None)
     if options.strategy:
         settings = replace(settings, compaction=replace(settings.compaction, strategy=options.strategy))
-    terms = facts.terms(session.model, settings.models, facts.Lessons(), scale=1)
+    terms = facts.terms(session.model, settings.models, {}, scale=1)
     if options.window:
         terms = replace(terms, window=options.window, reserve=options.window // 4)
     messages = [item.message for item in place(session.messages)]

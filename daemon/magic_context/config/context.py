@@ -1,6 +1,10 @@
 """Settings for what the model sees."""
 
-from typing import Annotated, Literal
+import fnmatch
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from msgspec.structs import asdict
 
 from magic_context.config.fields import Section, key
 
@@ -27,6 +31,18 @@ class ModelOverride(Section, frozen=True):
     output: Annotated[float | None, key("Price of an output token, likewise.", ge=0)] = None
     cache_ttl_seconds: Annotated[int | None, key("Idle time after which the cache is lost; 0 for never.", ge=0)] = None
     reasoning: Annotated[ReasoningPolicy | None, key("What happens to reasoning that follows an edit.")] = None
+    max_request_bytes: Annotated[int | None, key("Size of the largest request; 0 for no limit.", ge=0)] = None
+    max_images: Annotated[int | None, key("Most images in one request; 0 for no limit.", ge=0)] = None
+    max_image_bytes: Annotated[int | None, key("Size of the largest image, in base64; 0 for no limit.", ge=0)] = None
+
+
+def override_for(overrides: Mapping[str, ModelOverride], model: str) -> ModelOverride:
+    """All that the settings say of `provider/id`. A later pattern wins."""
+    given: dict[str, Any] = {}
+    for pattern, override in overrides.items():
+        if fnmatch.fnmatchcase(model, pattern) or pattern == model.partition("/")[2]:
+            given |= {name: value for name, value in asdict(override).items() if value is not None}
+    return ModelOverride(**given)
 
 
 class ContextTool(Section, frozen=True):

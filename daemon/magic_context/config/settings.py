@@ -44,6 +44,16 @@ class Settings(Section, frozen=True):
     retention: Retention = Retention()
     daemon: DaemonSettings = DaemonSettings()
 
+    def named_models(self) -> dict[str, str]:
+        """Each model that our own calls may ask for, with the key that names it."""
+        users: dict[str, Dreamer | Historian] = {"dreamer": self.dreamer, "historian": self.historian}
+        sections = {name: section for name, section in users.items() if not section.disable}
+        named: dict[str, str] = {}
+        for name, section in (sections | {"side_calls.endpoint": self.side_calls.endpoint}).items():
+            named |= dict.fromkeys(section.fallback_models, f"{name}.fallback_models")
+            named |= {section.model: f"{name}.model"} if section.model else {}
+        return named
+
 
 class Switches(Struct, frozen=True):
     """The settings that shape a host's tools. They are read when a host process first connects, and stay."""

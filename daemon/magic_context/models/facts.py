@@ -2,9 +2,9 @@
 
 In models.json every row whose pattern is found in "api provider/id" applies, in order. Prices there are multiples
 of plain input; `scale` is the provider's tokens per token of ours, until its usage reports tell us better.
+Limits on bytes and images are 0 where none is known.
 """
 
-import fnmatch
 import functools
 import json
 import re
@@ -12,22 +12,19 @@ from collections.abc import Mapping
 from importlib import resources
 from typing import Any
 
-from msgspec import Struct
+from msgspec.structs import asdict
 
-from magic_context.config.context import ModelOverride, ReasoningPolicy
+from magic_context.config.context import ModelOverride, override_for
+from magic_context.models.lessons import Lessons
 from magic_context.planner.situation import Terms
+from magic_context.planner.tuning import BYTES_PER_TOKEN
 from magic_context.transcript.message import Model
 
 LONG_CACHE_WRITE = 2.0
+LEAST_ROOM = 1000  # tokens that a conversation needs beside the system prompt and tools
 # On this machine the cost is prefill time, and a cached token takes almost none.
 LOCAL = {"read": 0.01, "write": 1.0, "output": 10.0, "ttl": 0, "marked": False}
-
-
-class Lessons(Struct, frozen=True, omit_defaults=True):
-    window: int = 0
-    advertised: int = 0  # the window that the host gave at the time; a new one outdates the lesson
-    until: float = 0  # a limit may have been one route's or one day's, and we would never send enough to find out
-    reasoning: ReasoningPolicy | None = None
+_IN_TABLE = {"cache_read": "read", "cache_write": "write", "cache_ttl_seconds": "ttl"}  # config keys with other names
 
 
 @functools.lru_cache(maxsize=64)
@@ -36,7 +33,28 @@ def _table(description: str) -> dict[str, Any]:
     return {key: value for row in rows if re.search(row["match"], description.lower()) for key, value in row.items()}
 
 
-def terms(model: Model, overrides: Mapping[str, ModelOverride], lessons: Lessons, scale: float = 0) -> Terms:
+def advertised_window(model: Model) -> int:
+    return model.window or int(_table(f"{model.api} {model.name}")["window"])
+
+
+def has_room(window: int, fixed: float) -> bool:
+    return window >= fixed + LEAST_ROOM
+
+
+def _usable(lessons: Lessons, advertised: int, fixed: float) -> dict[str, Any]:
+    """A limit that leaves the conversation no room is passed over, so that the provider can show if it still holds."""
+    learned: dict[str, Any] = {fact: lesson.value for fact, lesson in lessons.items()}
+    if (window := lessons.get("window")) and not (window.advertised == advertised and has_room(window.value, fixed)):
+        del learned["window"]
+    if (size := lessons.get("max_request_bytes")) and not has_room(size.value // BYTES_PER_TOKEN, fixed):
+        del learned["max_request_bytes"]
+    return learned
+
+
+def terms(
+    model: Model, overrides: Mapping[str, ModelOverride], lessons: Lessons, scale: float = 0, fixed: int = 0
+) -> Terms:
+    """`fixed` is the size of the system prompt and tools, in our tokens."""
     facts = dict(_table(f"{model.api} {model.name}"))
     prices, dollars = model.prices, 0.0
     if prices and prices.input > 0:
@@ -49,20 +67,11 @@ def terms(model: Model, overrides: Mapping[str, ModelOverride], lessons: Lessons
         facts |= LOCAL
     if facts["ttl"] and model.cache_ttl > facts["ttl"]:
         facts |= {"ttl": model.cache_ttl, "write": max(facts["write"], LONG_CACHE_WRITE)}
-    facts["window"] = model.window or facts["window"]
-    facts["reasoning"] = lessons.reasoning or facts["reasoning"]
-    for pattern, override in overrides.items():
-        if fnmatch.fnmatchcase(model.name, pattern) or pattern == model.id:
-            given = {
-                "window": override.window,
-                "read": override.cache_read,
-                "write": override.cache_write,
-                "output": override.output,
-                "ttl": override.cache_ttl_seconds,
-                "reasoning": override.reasoning,
-            }
-            facts |= {key: value for key, value in given.items() if value is not None}
-    window = lessons.window if lessons.window and lessons.advertised == facts["window"] else facts["window"]
+    facts["window"], scale = advertised_window(model), scale or facts["scale"]
+    learned, override = _usable(lessons, facts["window"], fixed * scale), override_for(overrides, model.name)
+    given = {_IN_TABLE.get(key, key): value for key, value in asdict(override).items() if value is not None}
+    facts |= learned | given
+    window = facts["window"]
     reserve = min(model.max_output or window, window // 4) if facts["reserves"] else 0
     return Terms(
         model.name,
@@ -74,6 +83,10 @@ def terms(model: Model, overrides: Mapping[str, ModelOverride], lessons: Lessons
         facts["ttl"],
         facts["marked"],
         facts["reasoning"],
-        scale or facts["scale"],
+        scale,
         dollars,
+        max_bytes=facts["max_request_bytes"],
+        max_images=facts["max_images"],
+        max_image_bytes=facts["max_image_bytes"],
+        window_is_learned="window" in learned and "window" not in given,
     )

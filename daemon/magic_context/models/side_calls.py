@@ -14,6 +14,7 @@ from magic_context.daemon import Client, Daemon, Service
 from magic_context.errors import UserError
 from magic_context.models import endpoint, spending
 from magic_context.models.attempts import Backoff, Completion, Miss, hint_in_text
+from magic_context.models.failures import Failures
 from magic_context.store.tables.spending import SideCallRow
 from magic_context.transcript import tokens
 from magic_context.transcript.message import Json
@@ -156,6 +157,7 @@ class SideCalls(Service):
         row.model, row.run, row.ok, row.input, row.output = route.model or "", call.run, False, 0, 0
         row.reserved = int(size * _MARGIN) + call.max_tokens
         await self._reserve(row)
+        failures = self.daemon.get(Failures)
         # Unless we hear otherwise, the prompt was read and the model wrote all that it might.
         row.input, row.reserved, row.estimated = size, call.max_tokens, True
         try:
@@ -172,9 +174,10 @@ class SideCalls(Service):
                 raise Miss(spent if done.truncated else "Its answer was empty.", billed=True)
             row.ok = True
             self._backoffs.pop(route, None)
+            await failures.side_call_worked(str(route))
             return replace(done, text=text, model=row.model, usage=usage)
         except Miss as miss:
-            log.warning("A %s call to %s failed", call.purpose, route)  # the provider's words may quote the prompt
+            await failures.side_call_failed(call.purpose, call.session, str(route), route.model or "", miss)
             if not miss.billed:
                 row.input = row.reserved = 0
             raise

@@ -12,7 +12,7 @@ from magic_context.planner.positions import Position
 from magic_context.planner.stand_ins import StandIn
 from magic_context.planner.view import Briefing, View
 
-Mend = Literal["", "overflow", "images", "reasoning"]
+Mend = Literal["", "overflow", "images", "image", "reasoning"]  # "image": one that the provider cannot take
 
 
 class Cause(StrEnum):

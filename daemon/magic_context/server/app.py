@@ -12,6 +12,8 @@ from magic_context.dashboard.service import Dashboard
 from magic_context.dreamer.schedule import Dreamer
 from magic_context.memory.memo import Memo
 from magic_context.memory.team.service import Sharing
+from magic_context.models.failures import Failures
+from magic_context.models.lessons import Learned
 from magic_context.models.side_calls import SideCalls
 from magic_context.projects import Projects
 from magic_context.search.commits import Commits
@@ -21,6 +23,7 @@ from magic_context.server.config_watch import ConfigWatch
 from magic_context.server.lifetime import Lifetime
 from magic_context.sessions.briefings import Briefings
 from magic_context.sessions.historian import Historian
+from magic_context.sessions.recovery import Recoveries
 from magic_context.sessions.registry import Sessions
 from magic_context.store.database import Store
 from magic_context.upkeep.retention import Retention
@@ -36,6 +39,9 @@ SERVICES = (
     Embeddings,
     Commits,
     SideCalls,
+    Learned,
+    Failures,
+    Recoveries,
     Dreamer,
     Retention,
     Dashboard,

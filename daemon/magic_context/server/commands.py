@@ -9,7 +9,9 @@ from magic_context.dreamer.command import ctx_dream
 from magic_context.memory.team.service import Sharing
 from magic_context.planner.situation import Cause, Intent
 from magic_context.projects import Projects
+from magic_context.sessions import feedback
 from magic_context.sessions.historian import Historian
+from magic_context.sessions.recovery import Recoveries
 from magic_context.sessions.session import Session
 from magic_context.sessions.status import report
 
@@ -38,6 +40,8 @@ async def _status(call: Invocation) -> str:
         lines.append(f"Summaries are made by code for now: {trouble}")
     if call.directory and not call.daemon.config.excludes(call.directory):
         lines += await call.daemon.get(Sharing).remarks(await call.daemon.get(Projects).at(call.directory))
+    if call.session:
+        lines += await feedback.news(call.session)
     if not call.client.switches.compaction:
         lines.append("Compaction is off, so nothing is hidden automatically.")
     if pending := restart_pending(call.daemon.config.get(), call.client.switches):
@@ -48,6 +52,7 @@ async def _status(call: Invocation) -> str:
 async def _flush(call: Invocation) -> str:
     if call.session is None:
         return NOTHING_YET
+    call.daemon.get(Recoveries).come_back(call.session.id)
     await call.session.intend(Intent(Cause.FLUSH, full=True, flush=call.client.switches.compaction))
     return "The next request applies all that is waiting, hides what is no longer needed, and refreshes memory."
 

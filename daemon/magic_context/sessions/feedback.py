@@ -1,67 +1,213 @@
-"""What the provider's answer to a request teaches us."""
+"""What the provider's answer to a request teaches us, and what the user is told of a failure."""
 
 import logging
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from magic_context.models import refusals
+from magic_context.models import facts, refusals
+from magic_context.models.failures import REMEDIES, Failure, Failures
+from magic_context.models.lessons import Fact, Learned
+from magic_context.models.refusals import Kind, Refusal
+from magic_context.planner.rewrite import images
+from magic_context.planner.situation import Mend
 from magic_context.sessions import ledger
-from magic_context.sessions.registry import Sessions
+from magic_context.sessions.recovery import Next, Recoveries, Report, after_refusal
 from magic_context.sessions.session import LastRequest, Session
-from magic_context.transcript.message import Json, Usage
+from magic_context.transcript.message import Usage
 
 log = logging.getLogger(__name__)
 
-MOST_RETRIES = 3
-LESSON_SECONDS = 14 * 86_400
+LEAST_WINDOW, LEAST_BYTES = 1000, 100_000  # a refusal of less than this says nothing about a limit
+_STEPPING_ASIDE = (
+    "The provider keeps refusing this session's requests: {refusal}. Magic Context is stepping aside, so that the host "
+    "sends its own request and uses its own recovery. Messages are still stored."
+)
+_WHILE_ASIDE = "It tries again at a later prompt, or at once after /ctx-flush."
+_NO_ROOM = (
+    "The system prompt and tools take about {fixed:,} tokens, and the provider accepts {limit:,}. "
+    "Give the model a larger window, or remove some tools or instructions."
+)
 
 
-async def _learn_window(session: Session, last: LastRequest, window: int) -> None:
-    sessions = session.daemon.get(Sessions)
-    lessons = await sessions.lessons(last.terms.name)
-    advertised = lessons.advertised if lessons.window == last.terms.window else last.terms.window
-    await sessions.learn(
-        last.terms.name,
-        replace(lessons, window=window, advertised=advertised, until=session.daemon.clock() + LESSON_SECONDS),
-    )
-    log.info("window of %s is now %d session=%d", last.terms.name, window, session.id)
+class Advice(Struct):
+    retry: bool = False
+    overflow: bool = False
+    stepped_aside: bool = False
+
+
+def _subject(session: Session) -> str:
+    return f"request {session.id}"
+
+
+def _fixed_size(session: Session) -> int:
+    """Of the system prompt and tools, in the provider's tokens."""
+    return round((session.fixed_tokens + session.sizing.unseen) * session.scale)
+
+
+def _load(session: Session) -> images.Load:
+    return images.load(images.in_view(session.steps_in_view(), session.view), session.sizing.size)
+
+
+async def _learn(session: Session, last: LastRequest, fact: Fact, value: object) -> None:
+    advertised = facts.advertised_window(last.model) if fact == "window" else 0
+    await session.daemon.get(Learned).learn(last.terms.name, fact, value, session.id, advertised)
+
+
+async def _unlearn_what_was_exceeded(session: Session, last: LastRequest, usage: Usage) -> None:
+    learned = session.daemon.get(Learned)
+    if lessons := await learned.about(last.terms.name):
+        shown, load = images.in_view(session.steps_in_view(), session.view), _load(session)
+        largest = max((size for each in shown for size in each.sizes), default=0)
+        sent: dict[Fact, int] = {
+            "window": usage.prompt,
+            "max_request_bytes": load.bytes,
+            "max_images": load.images,
+            "max_image_bytes": largest,
+        }
+        for fact, size in sent.items():
+            if fact in lessons and size > lessons[fact].value:
+                await learned.forget(last.terms.name, fact)
 
 
 async def accepted(session: Session, usage: Usage) -> None:
-    if (last := session.last) is None or not usage.prompt:
+    if (last := session.last) is None:
         return
-    session.refusals.clear()
+    daemon = session.daemon
+    standing = daemon.get(Recoveries).of(session.id, last.terms.name)
+    standing.recovery, standing.report = standing.recovery.accepted(), None
+    if standing.recovery.stepped_aside:  # the usage is that of a request which we did not plan
+        return
+    await daemon.get(Failures).clear(_subject(session))
+    if not usage.prompt:
+        return
     if fits := usage.prompt <= last.terms.window:
         session.sizing = session.sizing.with_unseen_measured(usage.prompt, last.terms.scale)
     if usage.prompt > 2 * last.terms.window or not (fits or session.sizing.believes(usage.prompt)):
         return
     session.sizing, last.usage = session.sizing.calibrated(usage.prompt), usage
-    if not fits:
-        await _learn_window(session, last, int(usage.prompt * 1.25))
+    await _unlearn_what_was_exceeded(session, last, usage)
+    if not fits and usage.prompt > facts.advertised_window(last.model):
+        await _learn(session, last, "window", int(usage.prompt * 1.25))
     # The next request does not wait for this. The one writer keeps the order.
-    session.daemon.spawn(session.daemon.store.write(ledger.settle, last.id, usage, last.terms), "ledger")
+    daemon.spawn(daemon.store.write(ledger.settle, last.id, usage, last.terms), "ledger")
 
 
-async def refused(session: Session, error: str, automatic: bool) -> Json:
-    overflow, policy = refusals.overflow(error), refusals.reasoning_policy(error)
+async def _learn_limit(session: Session, last: LastRequest, refusal: Refusal, again: bool) -> None:
+    """With no figure from the provider, we guess from the request's size. A guess that is too low lapses soon."""
+    load, below = _load(session), 0.6 if again else 0.95
+    if refusal.kind == Kind.TOKENS and refusal.status != 429:
+        if refusal.size:
+            session.sizing = session.sizing.calibrated(refusal.size)
+        # One refusal of a small request may be a fluke, and so may any number of refusals of a tiny one.
+        is_telling = session.size > last.terms.window / 2 or (again and session.size > 2 * _fixed_size(session))
+        guess = int(session.size * 0.95) if is_telling else 0
+        if LEAST_WINDOW <= (limit := refusal.limit or guess) < last.terms.window:
+            await _learn(session, last, "window", limit)
+    elif refusal.kind == Kind.BYTES:
+        limit = refusal.limit if 0 < refusal.limit < load.bytes else int(load.bytes * below)
+        if limit >= LEAST_BYTES:
+            await _learn(session, last, "max_request_bytes", limit)
+    elif refusal.kind == Kind.IMAGES and load.images > 1:
+        limit = refusal.limit if 0 < refusal.limit < load.images else int(load.images * below)
+        await _learn(session, last, "max_images", limit)
+    elif refusal.kind == Kind.IMAGE and refusal.limit:
+        await _learn(session, last, "max_image_bytes", refusal.limit)
+
+
+def _leaves_no_room(session: Session, refusal: Refusal) -> bool:
+    return (
+        refusal.kind == Kind.TOKENS and bool(refusal.limit) and not facts.has_room(refusal.limit, _fixed_size(session))
+    )
+
+
+def _mend(session: Session, refusal: Refusal) -> Mend:
+    load = _load(session)
+    match refusal.kind:
+        case Kind.TOKENS if not _leaves_no_room(session, refusal):
+            return "overflow"
+        case Kind.BYTES:
+            is_mostly_text = load.bytes < 2 * images.load([], session.sizing.size).bytes
+            return "overflow" if is_mostly_text else "images"
+        case Kind.IMAGES if load.images:
+            return "images"
+        case Kind.IMAGE if load.images:
+            return "image"
+        case Kind.REASONING:
+            return "reasoning"
+    return ""
+
+
+async def _tell(session: Session, last: LastRequest, refusal: Refusal, was_aside: bool, then: Next) -> None:
+    recovery, daemon = then.recovery, session.daemon
+    action = "step aside" if recovery.stepped_aside else "retry" if then.retry else "none"
+    figures = (session.id, last.terms.name, refusal.status or "none", refusal.kind.value, action)
+    log.warning("request failed session=%d model=%s status=%s kind=%r action=%r", *figures)
+    text, remedy = f"A request to {last.terms.name} failed in session {session.id}: {refusal}.", REMEDIES[refusal.kind]
+    notice = ""
+    if _leaves_no_room(session, refusal):
+        remedy = _NO_ROOM.format(fixed=_fixed_size(session), limit=refusal.limit)
+        notice = remedy if recovery.refusals == 1 and not was_aside else ""
+    elif recovery.stepped_aside:
+        text, remedy = f"{text} Magic Context has stepped aside there.", _WHILE_ASIDE
+    elif recovery.blameless:
+        text += " The host's own request failed too, so Magic Context is not the cause."
+    if recovery.stepped_aside and not was_aside:
+        notice = f"{_STEPPING_ASIDE.format(refusal=refusal)} {_WHILE_ASIDE}"
+    if notice and session.client and session.client.peer:
+        session.client.peer.notify("notice", {"text": notice})
+    await daemon.get(Failures).add(_subject(session), Failure(text, remedy, daemon.clock(), session.id))
+
+
+async def refused(
+    session: Session, error: str, status: int, overflow: bool, automatic: bool, may_repeat: bool
+) -> Advice:
+    """`overflow` is the host's own verdict. Without `automatic`, making room is left to the host."""
+    refusal = refusals.read(error, status, overflow)
+    if (last := session.last) is None:  # an earlier daemon planned it
+        log.warning("request failed session=%d status=%s kind=%r", session.id, refusal.status, refusal.kind.value)
+        return Advice()
+    standing = session.daemon.get(Recoveries).of(session.id, last.terms.name)
+    # A host that sends a request again by itself may report it twice. Only the last word on it counts.
+    before = standing.report.before if standing.report else standing.recovery
+    was_aside, standing.report = standing.recovery.stepped_aside, Report(error, status, before)
+    if refusal.policy:
+        await _learn(session, last, "reasoning", refusal.policy)
+    elif not before.stepped_aside:
+        await _learn_limit(session, last, refusal, again=bool(before.refusals))
+    then, mend = Next(before, False), _mend(session, refusal)
+    is_about_size = refusal.is_overflow or refusal.kind == Kind.IMAGE
+    if refusal.kind in (Kind.REASONING, Kind.UNEXPLAINED) or (is_about_size and automatic):
+        then = after_refusal(before, mend, refusal.is_overflow, session.timeline.head, may_repeat)
+    standing.recovery = then.recovery
+    await _tell(session, last, refusal, was_aside, then)
+    if not before.stepped_aside:
+        await session.daemon.store.write(ledger.fail, last.id, refusal.status, refusal.kind.value)
+    return Advice(then.retry, refusal.is_overflow, then.recovery.stepped_aside)
+
+
+async def not_sent(session: Session, why: str) -> None:
+    """We refused the request ourselves. `why` holds the remedy."""
+    log.warning("request not sent session=%d reason=%r", session.id, why)
+    failure = Failure(f"A request in session {session.id} was not sent.", why, session.daemon.clock(), session.id)
+    await session.daemon.get(Failures).add(_subject(session), failure)
+
+
+async def host_saw_overflow(session: Session) -> None:
+    """The host is compacting because the last request overflowed. It knows wordings and signs that we do not."""
     if (last := session.last) is None:
-        return {"retry": False}
-    await session.daemon.store.write(ledger.fail, last.id, None, "refused")
-    if overflow:
-        if overflow.size:
-            session.sizing = session.sizing.calibrated(overflow.size)
-        size = session.size
-        # With no figure from the provider, only a request that was nearly full says anything about the limit.
-        limit = overflow.limit or (int(size * 0.95) if size > last.terms.window / 2 else 0)
-        if 1000 <= limit < last.terms.window:
-            await _learn_window(session, last, limit)
-    elif policy:
-        sessions = session.daemon.get(Sessions)
-        await sessions.learn(last.terms.name, replace(await sessions.lessons(last.terms.name), reasoning=policy))
-    else:
-        return {"retry": False}
-    session.refusals.append("overflow" if overflow else "reasoning")
-    session.last = None  # which tells the next request that it has this refusal to mend
-    log.warning("provider refused a request session=%d reason=%s", session.id, session.refusals[-1])
-    mendable = len(session.refusals) <= MOST_RETRIES and (automatic or not overflow)
-    return {"retry": mendable, "overflow": bool(overflow)}
+        return
+    standing = session.daemon.get(Recoveries).of(session.id, last.terms.name)
+    if standing.report is None:  # such as a reply that was cut short for want of room
+        standing.recovery = replace(standing.recovery, mend="overflow")
+    elif standing.recovery.mend == "" and not refusals.read(standing.report.error, standing.report.status).is_overflow:
+        await refused(session, standing.report.error, standing.report.status, True, True, False)
+
+
+async def news(session: Session) -> list[str]:
+    """For /ctx-status: the failure that stands, and what we have learned about the session's model."""
+    failure = session.daemon.get(Failures).about(_subject(session))
+    lessons = await session.daemon.get(Learned).listing()
+    learned = [each for each in lessons if session.last and each["model"] == session.last.terms.name]
+    lines = [f"{failure.text} {failure.remedy}"] if failure else []
+    return lines + [f"Learned from the provider: {each['text']}." for each in learned if not each["overruled"]]

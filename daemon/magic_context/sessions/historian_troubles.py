@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 from magic_context.daemon import Daemon
 from magic_context.errors import UserError
-from magic_context.models.side_calls import Unavailable
+from magic_context.models.failures import Failure, Failures
+from magic_context.models.side_calls import Failed, Unavailable
 from magic_context.sessions.session import Session
 
 log = logging.getLogger(__name__)
 
 FIRST_PAUSE, LONGEST_PAUSE = 30, 1800  # seconds
+_SUBJECT, _SETTING = "historian", "historian.model"
+_REMEDY = f"Digests made by code serve meanwhile. If it goes on, choose another model with `{_SETTING}`."
 
 
 @dataclass
@@ -40,9 +43,17 @@ class Troubles:
         tried = earlier and not isinstance(error, Unavailable)  # asking again is free while no call is made
         pause = min(earlier.pause * 2, LONGEST_PAUSE) if earlier and tried else FIRST_PAUSE
         self._by_session[session.id] = _Trouble(str(error), pause, self.daemon.clock())
-        # A provider's error may quote the conversation, so only our own reasons are logged.
-        reason = error if type(error) is UserError else type(error).__name__
-        log.warning("summary failed session=%d reason=%s retry_in=%ds", session.id, reason, pause)
+        # A call that failed has been told of already, without the provider's words, which may quote the conversation.
+        is_ours = not isinstance(error, Failed) and not (isinstance(error, Unavailable) and error.until)
+        reason = str(error) if is_ours else "no model answered"
+        log.warning("summary failed session=%d reason=%r retry_in=%ds", session.id, reason, pause)
+        # Having no model at hand is normal, as with a subscription login, unless the user has named one.
+        if is_ours and (session.settings.historian.model or not isinstance(error, Unavailable)):
+            text = f"The historian wrote no summary for session {session.id}: {error}"
+            await self.daemon.get(Failures).add(
+                _SUBJECT, Failure(text, _REMEDY, self.daemon.clock(), session.id, _SETTING)
+            )
 
     async def succeeded(self, session: Session) -> None:
         self._by_session.pop(session.id, None)
+        await self.daemon.get(Failures).clear(_SUBJECT)

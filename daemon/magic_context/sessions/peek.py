@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from magic_context.adapter import Codec
 from magic_context.planner.edits import edits
+from magic_context.sessions import stepping_aside
 from magic_context.sessions.addressing import Addressed
 from magic_context.sessions.session import Session
 from magic_context.sessions.tree import ROOT, Tree, anchor_of, chains, place
@@ -31,6 +32,10 @@ def peek(session: Session, codec: Codec, raw: Sequence[Json]) -> list[Patch]:
     indexes = {entry.ordinal: item.at for entry, item in zip(tree.timeline.entries[base:], placed, strict=False)}
     end = placed[shared].at if shared < len(placed) else len(raw)
     blocks = tuple(block for block in session.view.blocks if block.start <= tree.timeline.head)
+    if stepping_aside.holds_for_side_requests(session):
+        found = list(stepping_aside.edits(session, tree.timeline, indexes, base))
+    else:
+        found = edits(tree.timeline, replace(session.view, blocks=blocks), indexes, end, base)
     addressed = Addressed()
-    addressed.update(codec, raw, edits(tree.timeline, replace(session.view, blocks=blocks), indexes, end, base))
+    addressed.update(codec, raw, found)
     return addressed.patches

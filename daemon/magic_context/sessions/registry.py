@@ -7,17 +7,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-import msgspec
-
 from magic_context import adapter, paths
 from magic_context.daemon import Daemon, Service
 from magic_context.errors import UserError
-from magic_context.models.facts import Lessons
 from magic_context.projects import Projects
 from magic_context.sessions import ledger, records
 from magic_context.sessions.records import Stored
 from magic_context.sessions.session import Session
-from magic_context.store.tables.sessions import LessonRow, SessionRow
+from magic_context.store.tables.sessions import SessionRow
 from magic_context.transcript.message import Json
 
 MOST_OPEN = 32
@@ -54,7 +51,6 @@ class Sessions(Service):
         super().__init__(daemon)
         self._open: OrderedDict[tuple[str, str], Session] = OrderedDict()
         self._locks: dict[tuple[str, str], tuple[asyncio.Lock, int]] = {}
-        self._lessons: dict[str, Lessons] = {}
 
     async def run(self) -> None:
         seen = 0
@@ -130,14 +126,3 @@ class Sessions(Service):
             await asyncio.to_thread(shutil.rmtree, paths.work_dir(session_id), ignore_errors=True)
         self.daemon.changed("messages")
         return True
-
-    async def lessons(self, model: str) -> Lessons:
-        if model not in self._lessons:
-            row = await self.daemon.store.read(lambda: LessonRow.get_or_none(LessonRow.model == model))
-            self._lessons[model] = msgspec.json.decode(row.body, type=Lessons) if row else Lessons()
-        lessons = self._lessons[model]
-        return lessons if self.daemon.clock() < lessons.until else Lessons(reasoning=lessons.reasoning)
-
-    async def learn(self, model: str, lessons: Lessons) -> None:
-        self._lessons[model] = lessons
-        await self.daemon.store.write(LessonRow.replace(model=model, body=records.encode(lessons)).execute)

@@ -11,15 +11,16 @@ from magic_context.adapter import Codec
 from magic_context.config.settings import Settings
 from magic_context.daemon import Client
 from magic_context.models import facts
+from magic_context.models.lessons import Learned
 from magic_context.planner.edits import edits
 from magic_context.planner.plan import plan
 from magic_context.planner.rewrite.briefing import with_notices
 from magic_context.planner.situation import Decision, Intent, Mark, Situation, Terms
-from magic_context.sessions import checkpoint, ledger, pruned, results, workdir
+from magic_context.sessions import checkpoint, feedback, ledger, pruned, results, stepping_aside, workdir
 from magic_context.sessions.briefings import Briefings
 from magic_context.sessions.historian import Historian
 from magic_context.sessions.records import Changes
-from magic_context.sessions.registry import Sessions
+from magic_context.sessions.recovery import Recoveries, Recovery
 from magic_context.sessions.session import LastRequest, Session
 from magic_context.sessions.status import status_line
 from magic_context.sessions.tree import Node, anchor_of
@@ -51,6 +52,7 @@ class Prepared(Struct, omit_defaults=True):
     checkpoint: bool = False
     extend: Json = {}
     refuse: str = ""
+    stepped_aside: bool = False
     same: int = 0  # that many of the patches that the host holds come first
 
 
@@ -93,17 +95,17 @@ def _first_unmanaged(session: Session) -> int:
     return steps[0].ordinal if any(step.is_reply for step in steps[1:]) else 0
 
 
-async def _situation(session: Session, client: Client, given: Facts) -> Situation:
+async def _terms(session: Session, model: Model) -> Terms:
+    lessons, fixed = await session.daemon.get(Learned).about(model.name), session.fixed_tokens + session.sizing.unseen
+    return facts.terms(model, session.settings.models, lessons, session.sizing.scale, fixed)
+
+
+async def _situation(session: Session, client: Client, given: Facts, recovery: Recovery) -> Situation:
     is_new = session.timeline.head > session.meter.head
     daemon, directory, switches = session.daemon, session.row.directory, client.switches
-    if given.fixed is not None:
-        session.fixed = hashlib.blake2b(given.fixed.encode(errors="replace"), digest_size=8).hexdigest()
-        session.fixed_tokens = await asyncio.to_thread(tokens.estimate, given.fixed)
     settings = session.settings
     session.sizing = session.sizing.for_request(session.view.model == given.model.name, given.partial)
-    lessons = await daemon.get(Sessions).lessons(given.model.name)
-    terms = facts.terms(given.model, settings.models, lessons, session.sizing.scale)
-    refused = session.refusals[-1] if session.refusals and session.last is None else ""
+    terms, missed = await _terms(session, given.model), given.missed or recovery.came_back
     return replace(
         situation_for(settings, terms),
         now=daemon.clock(),
@@ -119,8 +121,8 @@ async def _situation(session: Session, client: Client, given: Facts) -> Situatio
         new_stand_ins=await results.stand_ins(session, client, terms) if is_new else {},
         compartments=session.compartments,
         intents=_intents(session),
-        first_unmanaged=session.timeline.steps[0].ordinal if given.missed else _first_unmanaged(session),
-        refused=refused,
+        first_unmanaged=session.timeline.steps[0].ordinal if missed else _first_unmanaged(session),
+        refused=recovery.mend,
     )
 
 
@@ -136,11 +138,28 @@ def _decide(session: Session, situation: Situation) -> Decision:
     return plan(session.timeline, view, session.meter, situation)
 
 
+async def _hosts_own(session: Session, codec: Codec, made: list[Node], given: Facts) -> Prepared:
+    """The messages are stored, and nothing is planned."""
+    await session.save(Changes(made))
+    session.last, listed = LastRequest(0, given.model, await _terms(session, given.model)), session.listed
+    found = stepping_aside.edits(session, session.timeline, listed.indexes, listed.base)
+    listed.addressed.update(codec, listed.raw, list(found))
+    return Prepared(listed.revision, listed.addressed.patches, (), stepping_aside.STATUS, stepped_aside=True)
+
+
 async def prepare(session: Session, client: Client, codec: Codec, made: list[Node], given: Facts) -> Prepared:
     timeline, listed = session.timeline, session.listed
     if len(timeline.entries) == listed.base:
         return Prepared(listed.revision, [], (), status_line(session))
-    situation = await _situation(session, client, given)
+    if given.fixed is not None:
+        session.fixed = hashlib.blake2b(given.fixed.encode(errors="replace"), digest_size=8).hexdigest()
+        session.fixed_tokens = await asyncio.to_thread(tokens.estimate, given.fixed)
+    new = [node.entry.message for node in made]
+    is_prompt = any(message.role == "user" and part.kind == "text" for message in new for part in message.parts)
+    recovery = session.daemon.get(Recoveries).for_request(session.id, given.model.name, is_prompt)
+    if recovery.stepped_aside:
+        return await _hosts_own(session, codec, made, given)
+    situation = await _situation(session, client, given, recovery)
     decision = _decide(session, situation)
     entry, costs = ledger.entry(timeline, session.meter.head, session.costs, decision, situation, client.overhead)
     # A request that is not sent uses up no intent.
@@ -163,6 +182,8 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
     if decision.cause:
         figures = (session.id, decision.cause.value, entry["size"], entry["rewritten"], entry["price"])
         log.info("rebuild session=%d cause=%r size=%d rewritten=%d price=%d", *figures)
+    if decision.refuse:
+        await feedback.not_sent(session, decision.refuse)
     if decision.summarise:
         session.daemon.get(Historian).start(session, decision.summarise)
     found = edits(timeline, session.view, listed.indexes, len(listed.raw), listed.base)
@@ -177,5 +198,5 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
         checkpoint.is_due(session),
         results.extensions(session.adapter, given.tools) if situation.context_tool else {},
         decision.refuse,
-        same,
+        same=same,
     )

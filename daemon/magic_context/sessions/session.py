@@ -60,7 +60,6 @@ class Session:
         self.listed = HostList()
         self.fixed, self.fixed_tokens = "", 0
         self.last: LastRequest | None = None
-        self.refusals: list[str] = []  # what the provider has refused since it last accepted a request
         self.view, self.view_number = View(), 0
         self._take(stored)
 

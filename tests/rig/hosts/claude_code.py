@@ -100,6 +100,9 @@ class ClaudeCode(Host):
     def transcript(self):
         return next(self.config_dir.glob(f"projects/*/{self.session}.jsonl"))
 
+    def new_session(self):
+        self.prompt("/clear")
+
     def fork(self):
         self.stop()
         self._launch("--resume", self.session, "--fork-session")

@@ -130,6 +130,10 @@ class Pi(Host):
         self._await(since, method="notify")
         return "\n".join(event["message"] for event in self.shown("notify", since))
 
+    def new_session(self):
+        self.rpc("new_session")
+        self.settle()
+
     def fork(self):
         self.rpc("clone")
         self.settle()
@@ -172,6 +176,7 @@ class Omp(Pi):
     program = CACHE / "omp/node_modules/@oh-my-pi/pi-coding-agent/dist/cli.js"
     can = Pi.can - {"deny"} | {"subagent"}  # its allow-list does not reach an extension's tools
     run_over = "agent_end"
+    restarts_within = 1.5
     read_lines, edit = Host.read_lines, Host.edit  # its own tools take other arguments than Pi's
 
     def prepare_home(self):

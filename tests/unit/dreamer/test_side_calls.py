@@ -197,7 +197,7 @@ async def test_an_answer_that_is_all_reasoning_is_explained(daemon, serve):
     ],
 )
 def test_neighbouring_models_are_told_apart(name, window, read):
-    terms = facts.terms(message.Model("anthropic", name), {}, facts.Lessons())
+    terms = facts.terms(message.Model("anthropic", name), {}, {})
     assert (terms.window, terms.read) == (window, read)
 
 

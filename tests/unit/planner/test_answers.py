@@ -4,7 +4,6 @@ import pytest
 
 from magic_context.errors import UserError
 from magic_context.history import prompt
-from magic_context.models import refusals
 from magic_context.sessions.tree import Tree
 from magic_context.transcript.message import Message, Part
 
@@ -55,25 +54,3 @@ def test_only_what_the_user_said_becomes_a_rule(steps):
 def test_an_answer_that_is_no_summary_is_rejected(steps, answer):
     with pytest.raises(UserError):
         parse(answer, steps)
-
-
-@pytest.mark.parametrize(
-    ("error", "expected"),
-    [
-        ('400 {"message":"prompt is too long: 210,000 tokens > 200,000 maximum"}', (210_000, 200_000)),
-        (
-            "This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.",
-            (9000, 8192),
-        ),
-        (
-            "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).",
-            (1_200_000, 1_048_576),
-        ),
-        ("Your request exceeded model token limit: 262144 (requested: 270000)", (270_000, 262_144)),
-        ("Input is too long for requested model.", (0, 0)),
-        ("429 Rate limit reached: reduce the length of the messages, tokens per minute", None),
-        ("413 request_too_large", None),
-    ],
-)
-def test_overflow_errors(error, expected):
-    assert refusals.overflow(error) == expected

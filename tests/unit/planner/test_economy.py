@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from magic_context.config.context import Compaction, ModelOverride
 from magic_context.config.settings import Settings
-from magic_context.models.facts import Lessons, terms
+from magic_context.models.facts import terms
 from magic_context.replay.simulate import simulate
 from magic_context.transcript.message import Message, Model, Part, Prices
 from magic_context_adapters.pi import PI
 from tests.unit.sessions.world import filler
 
 OVERHEAD = 1700
-CLAUDE = terms(Model("anthropic", "claude-unheard-of", "anthropic-messages", 1_000_000), {}, Lessons(), scale=1)
+CLAUDE = terms(Model("anthropic", "claude-unheard-of", "anthropic-messages", 1_000_000), {}, {}, scale=1)
 
 
 def session(calls):
@@ -95,11 +95,11 @@ def test_an_edit_out_of_view_is_charged_and_strategies_trade_it_against_cost():
 def test_prices_come_from_config_then_the_host_then_the_table():
     model = Model("anthropic", "claude-opus-5-5", "anthropic-messages")
     priced = replace(model, prices=Prices(input=2, cache_read=0.4, cache_write=3, output=8))
-    assert terms(model, {}, Lessons()).read == 0.05
-    assert terms(priced, {}, Lessons()).read == 0.2
-    assert terms(priced, {"anthropic/*": ModelOverride(cache_read=0.3)}, Lessons()).read == 0.3
-    assert terms(replace(model, prices=Prices(input=2)), {}, Lessons()).read == 1
-    assert terms(Model("ollama", "qwen", local=True), {}, Lessons()).read == 0.01
+    assert terms(model, {}, {}).read == 0.05
+    assert terms(priced, {}, {}).read == 0.2
+    assert terms(priced, {"anthropic/*": ModelOverride(cache_read=0.3)}, {}).read == 0.3
+    assert terms(replace(model, prices=Prices(input=2)), {}, {}).read == 1
+    assert terms(Model("ollama", "qwen", local=True), {}, {}).read == 0.01
 
 
 def test_the_planner_learns_that_this_agent_edits_what_it_read_a_while_ago():

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from magic_context.cli import screen, sharing
+from magic_context.cli import lessons, screen, sharing
 from magic_context.memory.team.folder import unread_files
 from magic_context.rpc import client, launch
 
@@ -87,6 +87,11 @@ def _draw(report: dict[str, Any]) -> None:
         screen.heading("Dreamer")
         for line in tasks(report["dreamer"]):
             screen.say(line, indent=2)
+    if report.get("lessons"):
+        screen.heading("Learned from providers")
+        for lesson in report["lessons"]:
+            screen.say(lessons.in_words(lesson), indent=2)
+        screen.say(*screen.prose(lessons.REMEDY), indent=2)
     if report["attention"]:
         screen.heading("Needs attention")
         for text in report["attention"]:

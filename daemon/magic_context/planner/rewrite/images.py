@@ -58,7 +58,7 @@ def load(shown: Sequence[Shown], tokens: int) -> Load:
 
 
 def _leaving(state: State) -> list[Shown]:
-    terms, refused = state.situation.terms, state.situation.refused == "images"
+    terms, refused = state.situation.terms, state.situation.refused in ("images", "image")
     shown = in_view(state.steps, state.view)
     weight, leaving, others = load(shown, state.size), [], []
     for each in (each for each in shown if each.seen or refused):
@@ -72,8 +72,9 @@ def _leaving(state: State) -> list[Shown]:
             if weight.exceeds(terms, tuning.RELIEF if each.seen else 1.0):
                 leaving.append(each)
                 weight = weight.without(each)
-    if refused and not leaving:  # no limit explains it, so the images that the provider has never accepted go first
-        return [each for each in shown if not each.seen] or shown
+    if refused and not leaving:  # no limit that we know explains it
+        # Of too many, the old ones go. One that is faulty is among those that the provider has never accepted.
+        return [each for each in shown if each.seen == (state.situation.refused == "images")] or shown
     return leaving
 
 

@@ -11,7 +11,7 @@ from magic_context.errors import UserError
 from magic_context.rpc.table import method
 from magic_context.server.commands import COMMANDS, Invocation
 from magic_context.server.methods.handshake import codec_for
-from magic_context.sessions import checkpoint, feedback, records, request
+from magic_context.sessions import checkpoint, feedback, records, request, stepping_aside
 from magic_context.sessions.peek import peek
 from magic_context.sessions.records import Changes
 from magic_context.sessions.registry import Address, Sessions
@@ -35,6 +35,12 @@ class Listed(Named, kw_only=True):
     keep: int = 0
     revision: str | None = None
     dialect: str = ""
+    batch: str = ""
+
+
+class Staged(Struct):
+    batch: str
+    messages: list[Json]
 
 
 class Prepare(Listed, kw_only=True):
@@ -50,6 +56,9 @@ class Prepare(Listed, kw_only=True):
 class Report(Named, kw_only=True):
     usage: Usage | None = None
     error: str | None = None
+    status: int = 0
+    overflow: bool = False
+    may_repeat: bool = False
 
 
 class Compaction(Named, kw_only=True):
@@ -71,13 +80,26 @@ def _address(client: Client, params: Named) -> Address:
     return Address(client.host, params.session, params.directory or client.directory, params.subagent)
 
 
+def _take_staged(client: Client, params: Listed) -> None:
+    if params.batch and params.batch not in client.staged:
+        raise UserError(f"Nothing was staged as {params.batch!r} on this connection. Send the list again.")
+    params.messages = client.staged.pop(params.batch, []) + params.messages
+
+
 async def _follow(session: Session, client: Client, params: Listed) -> list[Node] | None:
     return await request.follow(session, client, _codec(client, params), params.keep, params.revision, params.messages)
+
+
+@method("session.stage")
+async def stage(daemon: Daemon, client: Client, params: Staged) -> None:
+    """Send a large list in pieces. They go in front of the `messages` of the call that names the same `batch`."""
+    client.staged.setdefault(params.batch, []).extend(params.messages)
 
 
 @method("session.prepare")
 async def prepare(daemon: Daemon, client: Client, params: Prepare) -> request.Prepared | Json:
     """Record the new messages, and answer with the patches that make the list what the model should see."""
+    _take_staged(client, params)
     address = _address(client, params)
     if daemon.config.excludes(address.directory):
         return request.Prepared("", [], (), "")
@@ -95,6 +117,7 @@ async def prepare(daemon: Daemon, client: Client, params: Prepare) -> request.Pr
 @method("session.record")
 async def record(daemon: Daemon, client: Client, params: Listed) -> Json:
     """Store the new messages and plan nothing."""
+    _take_staged(client, params)
     address = _address(client, params)
     if daemon.config.excludes(address.directory):
         return {"revision": ""}
@@ -108,16 +131,18 @@ async def record(daemon: Daemon, client: Client, params: Listed) -> Json:
 @method("session.peek")
 async def peek_at(daemon: Daemon, client: Client, params: Listed) -> Json:
     """The current patches for a whole list that shares the session's history. Nothing is recorded."""
+    _take_staged(client, params)
     async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
         return {"patches": peek(session, _codec(client, params), params.messages) if session else []}
 
 
 @method("session.report")
-async def report(daemon: Daemon, client: Client, params: Report) -> Json:
+async def report(daemon: Daemon, client: Client, params: Report) -> feedback.Advice | Json:
     """Say how the provider answered the last request. `retry` means that preparing again will mend its error."""
     async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
         if session and params.error is not None:
-            return await feedback.refused(session, params.error, client.switches.compaction)
+            said = (params.error, params.status, params.overflow)
+            return await feedback.refused(session, *said, client.switches.compaction, params.may_repeat)
         if session and params.usage:
             await feedback.accepted(session, params.usage)
         return {"retry": False}
@@ -127,14 +152,19 @@ async def report(daemon: Daemon, client: Client, params: Report) -> Json:
 async def answer_compaction(daemon: Daemon, client: Client, params: Compaction) -> checkpoint.Checkpoint | None:
     """A summary for the host's own compaction, made with no model call. Null when there is nothing to gain."""
     async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
-        return await checkpoint.answer(session, params.reason) if session else None
+        if session is None:
+            return None
+        if params.reason == "overflow":
+            await feedback.host_saw_overflow(session)
+        stepping_aside.refuse_checkpoint(session)
+        return await checkpoint.answer(session, params.reason)
 
 
 @method("session.status")
 async def status(daemon: Daemon, client: Client, params: Named) -> Json:
     """The line for the host's status bar."""
     async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
-        return {"status": status_line(session)}
+        return {"status": stepping_aside.STATUS if session and stepping_aside.holds(session) else status_line(session)}
 
 
 @method("session.delete")

@@ -147,7 +147,7 @@ class LessonRow(Table):
     """What a provider's answers taught us about a model."""
 
     model = TextField(primary_key=True)
-    body = TextField()  # models.facts.Lessons
+    body = TextField()  # models.lessons.Lessons
 
     class Meta:
         table_name = "lesson"

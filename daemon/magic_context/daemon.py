@@ -46,6 +46,7 @@ class Client:
     switches: Switches = field(default_factory=Switches)
     overhead: int = 0  # the tokens that our tools and guidance add to each of its requests
     side_calls: bool = False  # it answers model.complete
+    lists_models: bool = False  # it answers model.list
     initialized: bool = False
     staged: dict[str, list[Json]] = field(default_factory=dict)  # the pieces so far of lists too large for one frame
 

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from magic_context import __version__, adapter, paths
@@ -97,8 +97,17 @@ def _data() -> Iterator[Finding]:
         yield Finding("ok", "The database passes its integrity check")
 
 
+def ask_hosts_about_models() -> None:
+    """The daemon keeps what it finds among its failures. With none running, no host is open to ask."""
+    if connection := launch.find():
+        connection.close()
+        with suppress(UserError):
+            client.call("models.check", timeout=launch.PATIENCE)
+
+
 def _daemon() -> Iterator[Finding]:
     try:
+        ask_hosts_about_models()
         report = client.call("status", timeout=launch.PATIENCE)
     except UserError as error:
         yield Finding("error", str(error), "`magic-context serve` runs it in the foreground, where errors show.")

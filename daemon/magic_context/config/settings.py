@@ -44,15 +44,20 @@ class Settings(Section, frozen=True):
     retention: Retention = Retention()
     daemon: DaemonSettings = DaemonSettings()
 
-    def named_models(self) -> dict[str, str]:
-        """Each model that our own calls may ask for, with the key that names it."""
-        users: dict[str, Dreamer | Historian] = {"dreamer": self.dreamer, "historian": self.historian}
-        sections = {name: section for name, section in users.items() if not section.disable}
+    def host_models(self) -> dict[str, str]:
+        """Each model that our own calls may ask a host for, with the key that names it."""
         named: dict[str, str] = {}
-        for name, section in (sections | {"side_calls.endpoint": self.side_calls.endpoint}).items():
-            named |= dict.fromkeys(section.fallback_models, f"{name}.fallback_models")
-            named |= {section.model: f"{name}.model"} if section.model else {}
+        for name, section in (("dreamer", self.dreamer), ("historian", self.historian)):
+            if not section.disable:
+                named |= dict.fromkeys(section.fallback_models, f"{name}.fallback_models")
+                named |= {section.model: f"{name}.model"} if section.model else {}
         return named
+
+    def named_models(self) -> dict[str, str]:
+        """The same, with the endpoint's."""
+        endpoint = self.side_calls.endpoint
+        served = dict.fromkeys(endpoint.fallback_models, "side_calls.endpoint.fallback_models")
+        return served | ({endpoint.model: "side_calls.endpoint.model"} if endpoint.model else {}) | self.host_models()
 
 
 class Switches(Struct, frozen=True):

@@ -7,6 +7,7 @@ words only: a provider's error may quote the conversation.
 import asyncio
 import contextlib
 import logging
+from collections.abc import Iterable
 
 import msgspec
 from msgspec import Struct
@@ -40,6 +41,7 @@ REMEDIES = {
     Kind.SERVER: "The fault is the provider's. Try again later.",
     Kind.CONNECTION: "Check the network and the provider's address, and try again.",
 }
+_MET_BY_SIDE_CALLS_TOO = (Kind.LOGIN, Kind.QUOTA, Kind.SERVER, Kind.CONNECTION)  # with the same remedy
 
 
 class Failure(Struct, frozen=True):
@@ -64,9 +66,23 @@ def _stored() -> dict[str, Failure]:
         return {}
 
 
-def current(settings: Settings, now: float) -> list[Failure]:
+def correct(setting: str) -> str:
+    named = "the name that the server knows" if "endpoint" in setting else "provider/id, as the host lists it"
+    return f"Correct `{setting}`: it takes {named}."
+
+
+def _standing(failures: Iterable[Failure], settings: Settings, now: float) -> list[Failure]:
+    malformed = [
+        Failure(f"`{setting}` names {name}, without its provider.", correct(setting), now, None, setting, name)
+        for name, setting in settings.host_models().items()
+        if "/" not in name
+    ]
+    return malformed + [failure for failure in failures if failure.holds(settings, now)]
+
+
+def caused_by_settings(settings: Settings, now: float) -> list[Failure]:
     """For a process that is not the daemon."""
-    return [failure for failure in _stored().values() if failure.holds(settings, now)]
+    return [failure for failure in _standing(_stored().values(), settings, now) if failure.setting]
 
 
 class Failures(Service):
@@ -95,8 +111,7 @@ class Failures(Service):
         return self._by_subject.get(subject)
 
     def listing(self) -> list[Failure]:
-        settings, now = self.daemon.config.get(), self.daemon.clock()
-        return [failure for failure in self._by_subject.values() if failure.holds(settings, now)]
+        return _standing(self._by_subject.values(), self.daemon.config.get(), self.daemon.clock())
 
     async def status(self) -> Json:
         failures = self.listing()
@@ -109,17 +124,16 @@ class Failures(Service):
         if miss.left:
             return
         setting = self.daemon.config.get().named_models().get(model, "")
+        chosen_by = setting or ("historian.model" if session else "dreamer.model")
+        remedy = f"If it goes on, choose another model with `{chosen_by}`."
         if refusal.kind == Kind.MODEL and setting:
-            remedy = f"Correct `{setting}`: it takes provider/id, as the host lists it."
-        else:
-            is_ours_to_explain = miss.billed or refusal.is_overflow or refusal.kind == Kind.UNEXPLAINED
-            remedy = "" if is_ours_to_explain else REMEDIES[refusal.kind] + " "
-            remedy += f"If it goes on, choose another model with `{setting or 'historian.model'}`."
+            remedy = correct(setting)
+        elif refusal.kind in _MET_BY_SIDE_CALLS_TOO and not miss.billed:
+            remedy = f"{REMEDIES[refusal.kind]} {remedy}"
         where = f" in session {session}" if session else ""
         text = f"A {purpose} call to {route} failed{where}: {cause}"
-        await self.add(
-            f"side call {route}", Failure(text, remedy, self.daemon.clock(), session, setting, model * bool(setting))
-        )
+        failure = Failure(text, remedy, self.daemon.clock(), session, chosen_by, model if setting else "")
+        await self.add(f"side call {route}", failure)
 
     async def side_call_worked(self, route: str) -> None:
         await self.clear(f"side call {route}")

@@ -14,6 +14,7 @@ from magic_context.memory.memo import Memo
 from magic_context.memory.team.service import Sharing
 from magic_context.models.failures import Failures
 from magic_context.models.lessons import Learned
+from magic_context.models.names import Names
 from magic_context.models.side_calls import SideCalls
 from magic_context.projects import Projects
 from magic_context.search.commits import Commits
@@ -41,6 +42,7 @@ SERVICES = (
     SideCalls,
     Learned,
     Failures,
+    Names,
     Recoveries,
     Dreamer,
     Retention,

@@ -1,4 +1,5 @@
 import json
+import time
 from pathlib import Path
 
 import click
@@ -53,18 +54,24 @@ def show(project: str, as_json: bool, changed: bool) -> None:
 @_project
 @click.option("--strict", is_flag=True, help="Fail on warnings too, such as an unknown key.")
 def check(project: str, strict: bool) -> None:
-    """Check your file and the project's. Fails on an error."""
+    """Check your file and the project's, and the models that they name. Fails on an error."""
+    from magic_context.cli import checks
     from magic_context.config.live import Config
+    from magic_context.models import failures
 
     resolved = Config().resolve(project)
+    checks.ask_hosts_about_models()
+    failing = failures.caused_by_settings(resolved.settings, time.time())
+    for failure in failing:
+        screen.say(*screen.prose(f"warning: {failure.text} {failure.remedy}"), mark="warning")
     for layer in resolved.layers:
         for problem in layer.problems:
             screen.say(f"{problem.level}: {problem.text}", mark=problem.level)
-        if not layer.problems and layer.path.exists():
+        if not layer.problems and layer.path.exists() and not (failing and layer is resolved.layers[0]):
             screen.say(f"{screen.tilde(layer.path)} is fine.", mark="ok")
     if not resolved.problems and not any(layer.path.exists() for layer in resolved.layers):
         screen.say("There is no config file, so the defaults apply.", mark="ok")
-    if any(strict or problem.level == "error" for problem in resolved.problems):
+    if (strict and failing) or any(strict or problem.level == "error" for problem in resolved.problems):
         raise SystemExit(1)
 
 

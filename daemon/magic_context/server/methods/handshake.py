@@ -21,6 +21,7 @@ class Hello(msgspec.Struct):
     pid: int = 0
     switches: Switches | None = None
     side_calls: bool = False
+    lists_models: bool = False
 
 
 def codec_for(host: adapter.Adapter, dialect: str) -> adapter.Codec:
@@ -41,6 +42,7 @@ async def initialize(daemon: Daemon, client: Client, params: Hello) -> Json:
     client.version, client.pid, client.directory = params.version, params.pid, params.directory
     client.switches = params.switches or Switches.of(daemon.config.get())
     client.side_calls, client.initialized = params.side_calls, True
+    client.lists_models = params.lists_models
     client.overhead = overhead(client)
     daemon.changed("clients")
     enabled = not daemon.config.excludes(params.directory)

@@ -116,6 +116,7 @@ class Adapter:
     launch: Callable[[Sequence[str]], int] | None = None  # `magic-context run`: start the host, return its status
     compaction: Compaction = field(default_factory=Compaction)
     routes: Sequence[Route] = ()  # how the user speaks, and what the host says only once
+    program: str = ""  # what `launch` starts, as the user types it
 
 
 @functools.cache

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from tests.conformance import variants
 from tests.rig.host import drivers
 from tests.rig.request import TAG
 from tests.rig.script import call
@@ -22,10 +23,14 @@ def on_hosts(*needs, all_wires=False, only=None):
     names = [name for name, driver in drivers().items() if driver.can >= set(needs) and name in (only or [name])]
     cases = [(name, "anthropic") for name in names]
     cases += [(name, wire) for name in names if all_wires for wire in OTHER_WIRES.get(name, ())]
-    params = [
-        pytest.param(case, id="-".join(case).removesuffix("-anthropic"), marks=pytest.mark.slow) for case in cases
-    ]
-    return pytest.mark.parametrize("host", params, indirect=True)
+
+    def mark(test):
+        chosen = [case for case in cases if case[0] != "codex"]
+        chosen += [("codex", variant) for variant in variants.of(test.__name__) if "codex" in names]
+        ids = ["-".join(case).removesuffix("-anthropic").rstrip("-") for case in chosen]
+        return pytest.mark.parametrize("host", chosen, ids=ids, indirect=True)(pytest.mark.slow(test))
+
+    return mark
 
 
 class Output:

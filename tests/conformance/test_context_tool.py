@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.conformance.support import Output, on_hosts, rebuilds
 from tests.rig.request import Refusal, text_of
 from tests.rig.sandbox import write
@@ -40,6 +42,8 @@ def test_a_summary_waits_for_the_rebuild_and_the_raw_text_stays_within_reach(hos
 
 @on_hosts()
 def test_a_summary_asked_for_before_a_call_never_leaks_the_raw_result(host, model):
+    if not host.has_side_calls:
+        pytest.skip("a subscription login pays for no summary")
     host.start()
     log = Output(host, "log")
     host.turn("Look at the log.", log.call, log.drop)

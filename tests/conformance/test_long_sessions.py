@@ -54,7 +54,7 @@ def test_a_session_three_times_the_window_never_overflows_or_waits(host, model, 
         assert not later.extends(earlier) or later.usage.read >= 0.9 * earlier.tokens, "the cache was not used"
     assert "never touch the vendor folder" in requests[-1].text
     assert "todo" not in host.can or "Grease the flywheel" in requests[-1].text
-    assert any(SUMMARY in request.text for request in requests), "no summary was ever shown"
+    assert any(SUMMARY in request.text for request in requests) == host.has_side_calls
 
     early = work[1]
     assert early.needle not in requests[-1].text

@@ -49,8 +49,9 @@ class Cache:
         alive = (part for part in reachable if self._expiries.get(key(part), 0) > self.now)
         hit = max(alive, key=lambda part: part.total, default=None)
         long_lived = any(mark.long_lived for mark in marks)
+        life = LONG_LIFE if long_lived else request.body.get("cache_life", SHORT_LIFE)
         for part in filter(None, [hit, *marks]):
-            self._expiries[key(part)] = self.now + (LONG_LIFE if long_lived else SHORT_LIFE)
+            self._expiries[key(part)] = self.now + life
         read = hit.total if hit else 0
         written = marks[-1].total - read if marks else 0
         return Usage(request.tokens - written - read, written, read, output, long_lived)

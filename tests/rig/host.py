@@ -22,6 +22,7 @@ class Host(abc.ABC):
     # Any of: commands, fork, undo, switch_model, compact, subagent, deny, todo, and
     # summarize_own_tools (the host's own tools take `summarize: true`).
     can: frozenset[str]
+    has_side_calls = True  # its login may pay for our summaries
     process = None
     restarts_within = 0  # seconds after a run has seemed to end, in which the host may take it up again
 

@@ -37,10 +37,11 @@ class Provider:
         self.limits = {}  # what is enforced, by model, where that differs
         self.system_messages = system_messages  # whether `messages` may hold the role "system"
         self.reasoning = Reasoning(reasoning)
+        self.pages = {}  # what a GET is answered with, by path
         self.refused = []  # (request, refusal) for each request that broke a rule
         self._reply, self.cache = reply, Cache()
         self._lock, self._serial = threading.Lock(), itertools.count(1)
-        serve = self._serve
+        serve, pages = self._serve, self.pages
 
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
@@ -50,8 +51,14 @@ class Provider:
                 with contextlib.suppress(ConnectionError):  # tests kill hosts
                     super().handle()
 
+            def do_GET(self):
+                status = 426 if "upgrade" in self.headers else 200 if self.path in pages else 404
+                self._send(status, "application/json", json.dumps(pages.get(self.path, {})))
+
             def do_POST(self):
-                status, media, text = serve(self.path.partition("?")[0], self._body(), dict(self.headers))
+                self._send(*serve(self.path.partition("?")[0], self._body(), dict(self.headers)))
+
+            def _send(self, status, media, text):
                 self.send_response(status)
                 self.send_header("content-type", media)
                 self.send_header("content-length", str(len(text)))  # json.dumps writes ASCII

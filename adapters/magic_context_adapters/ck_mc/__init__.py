@@ -6,7 +6,7 @@ from magic_context.adapter import Adapter
 from magic_context.transcript.activity import ToolUse
 from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec
 from magic_context_adapters.ck_mc.installer import ClaudeInstaller
-from magic_context_adapters.ck_mc.names import HOST
+from magic_context_adapters.ck_mc.names import HOST, PROGRAM
 from magic_context_adapters.ck_mc.reader import TranscriptReader
 from magic_context_adapters.gateway.openai.chat_codec import ChatCodec
 from magic_context_adapters.gateway.openai.responses_codec import ResponsesCodec
@@ -40,4 +40,5 @@ CK_MC = Adapter(
     next_step="Plain `claude` has memory and search. For endless sessions, use `magic-context run -- claude`.",
     max_result_bytes=40_000,  # the host moves a longer MCP result to a file
     launch=_launch,
+    program=PROGRAM,
 )

@@ -18,6 +18,7 @@ from magic_context_adapters.gateway.openai.chat import CHAT
 from magic_context_adapters.gateway.openai.common import OPENAI_API
 from magic_context_adapters.gateway.openai.responses import RESPONSES
 from magic_context_adapters.gateway.server import Gateway
+from magic_context_adapters.gateway.upstream import NODE, Network
 from magic_context_adapters.gateway.wire import Provider, Request, Route
 
 DEFAULT_UPSTREAM = "https://api.anthropic.com"
@@ -50,7 +51,7 @@ def window(env: Mapping[str, str]) -> int:
 
 
 def _anthropic(connect: Connect, env: Mapping[str, str]) -> Provider:
-    upstream = connect(env.get(BASE_URL) or DEFAULT_UPSTREAM, BASE_URL)
+    upstream = connect(env.get(BASE_URL) or DEFAULT_UPSTREAM, BASE_URL, NODE)
     return Provider([MESSAGES], lambda _: upstream)
 
 
@@ -60,7 +61,7 @@ class ClaudeCode:
     def __init__(self, program: Sequence[str], settings: HostSettings) -> None:
         self._program, self._settings = program, settings
         self.env: Mapping[str, str] = settings.env
-        self.interactive = settings.interactive
+        self.interactive, self.directory = settings.interactive, str(Path.cwd())
 
     def detour(self) -> str:
         return self._settings.detour()
@@ -91,14 +92,14 @@ class AnyHarness:
     host, interactive = HOST, False
 
     def __init__(self, command: Sequence[str]) -> None:
-        self._command = command
+        self._command, self.directory = command, str(Path.cwd())
         self.env: Mapping[str, str] = os.environ
 
     def detour(self) -> str:
         return ""
 
     def providers(self, connect: Connect) -> list[Provider]:
-        openai = connect(self.env.get(_OPENAI_BASE_URL) or OPENAI_API, _OPENAI_BASE_URL)
+        openai = connect(self.env.get(_OPENAI_BASE_URL) or OPENAI_API, _OPENAI_BASE_URL, Network())
         return [_anthropic(connect, self.env), Provider([RESPONSES, CHAT], lambda _: openai, _OPENAI_PATH)]
 
     def route(self, headers: Mapping[str, str], request: Request) -> Route | None:

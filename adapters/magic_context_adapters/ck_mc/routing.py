@@ -22,7 +22,7 @@ def route(headers: Mapping[str, str], request: Request, *, any_client: bool = Fa
         return headers.get(f"x-magic-context-{name}") or headers.get(f"x-claude-code-{name}", "")
 
     session, agent, kind = header("session-id"), header("agent-id"), header("request-class")
-    if not (session or any_client):
+    if not request.messages or not (session or any_client):
         return None
     # An agent has tools. A title or a classifier has none, and no history of its own to share.
     if not request.tools and kind in ("", "auxiliary"):

@@ -35,8 +35,9 @@ class _Seen:
 
 
 class Conversation:
-    def __init__(self, link: Link, wire: Wire, key: str, subagent: bool, directory: str) -> None:
-        self.wire, self.key, self.subagent, self.directory = wire, key, subagent, directory
+    def __init__(self, link: Link, wire: Wire, key: str, subagent: bool) -> None:
+        self.wire, self.key, self.subagent = wire, key, subagent
+        self.directory = ""  # where it is not the launch's
         self.latest: Request | None = None
         self._link = link
         self._turn = asyncio.Lock()  # first come, first served: a report is in before the next request is prepared

@@ -12,7 +12,7 @@ class Tools:
     """The backend of the MCP server."""
 
     def __init__(self, gateway: Gateway) -> None:
-        self._link, self._calls = gateway.link, gateway.calls
+        self._gateway, self._link = gateway, gateway.link
 
     async def door(self, client: web.Request, body: bytes) -> web.Response:
         if client.method != "POST":
@@ -27,8 +27,12 @@ class Tools:
         return list(self._link.welcome["tools"])
 
     async def call(self, name: str, arguments: Json, meta: Json) -> Json:
-        call, session = self._calls.claim(str(meta.get("claudecode/toolUseId", "")), name)
+        # Codex names the thread. Its id for a call from a script is not one that the model gave.
+        call, session = self._gateway.calls.claim(str(meta.get("claudecode/toolUseId") or meta.get("callId", "")), name)
+        if not session and (thread := meta.get("threadId")):
+            call, session = "", str(thread)
         params = {"name": name, "arguments": arguments, "session": session, "call_id": call}
+        params["directory"] = self._gateway.directory_of(session)
         reply: Json = await self._link.call("tool.call", params, patient=True)
         return reply
 
@@ -38,7 +42,7 @@ async def run_command(gateway: Gateway, session: str, name: str, arguments: str)
     if not any(command["name"] == name for command in gateway.link.welcome["commands"]):
         return None
     await gateway.settle()
-    params = {"name": name, "arguments": arguments, "session": session}
+    params = {"name": name, "arguments": arguments, "session": session, "directory": gateway.directory_of(session)}
     try:
         return str((await gateway.link.call("command.run", params, patient=True))["text"])
     except UserError as error:

@@ -19,12 +19,12 @@ from magic_context_adapters.gateway.doors import Tools
 from magic_context_adapters.gateway.link import Link
 from magic_context_adapters.gateway.notices import Notices
 from magic_context_adapters.gateway.server import DIRECT, Gateway
-from magic_context_adapters.gateway.upstream import Upstream
+from magic_context_adapters.gateway.upstream import Network, Upstream
 from magic_context_adapters.gateway.wire import Provider, Request, Route
 
 GATEWAY_VARIABLE = "MAGIC_CONTEXT_GATEWAY"  # holds the gateway's address, for whatever the host starts
 
-Connect = Callable[[str, str], Upstream]  # from an address, and the name of the setting that gave it
+Connect = Callable[[str, str, Network], Upstream]  # the second is the name of the setting that gave the address
 
 
 class Harness(Protocol):
@@ -32,6 +32,7 @@ class Harness(Protocol):
 
     host: str  # the adapter's name
     env: Mapping[str, str]  # as the host will see it
+    directory: str
     interactive: bool  # it draws on the terminal
 
     def detour(self) -> str:
@@ -69,14 +70,14 @@ async def _run(harness: Harness) -> int | None:
     notices = Notices(held=harness.interactive)
     async with contextlib.AsyncExitStack() as stack:
 
-        def connect(address: str, setting: str) -> Upstream:
-            upstream = Upstream(_past_outer_gateway(address, harness.env), harness.env, setting)
+        def connect(address: str, setting: str, network: Network) -> Upstream:
+            upstream = Upstream(_past_outer_gateway(address, harness.env), harness.env, setting, network)
             stack.push_async_callback(upstream.close)
             return upstream
 
         stack.callback(notices.flush)
         providers = harness.providers(connect)
-        link = Link(harness.host, str(Path.cwd()), notices.tell)
+        link = Link(harness.host, harness.directory, notices.tell)
         stack.push_async_callback(link.close)
         try:
             if not (await link.open())["enabled"]:

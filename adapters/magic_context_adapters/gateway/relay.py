@@ -74,6 +74,7 @@ class Answer:
         announced, committed = self._stream.prepared, False
         if not announced:
             self._stream = web.StreamResponse(headers=headers)
+            self._stream.headers.update(self._wire.reply_headers)
         self._unsent = None
         async for chunk in _chunks(response):
             batch = []

@@ -4,13 +4,14 @@ import asyncio
 import hmac
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+import weakref
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from aiohttp import web
 
-from magic_context_adapters.gateway import relay
+from magic_context_adapters.gateway import peers, relay
 from magic_context_adapters.gateway.calls import Calls
 from magic_context_adapters.gateway.conversation import CannotFit, Conversation
 from magic_context_adapters.gateway.link import DEADLINE, Link
@@ -25,6 +26,7 @@ _CONVERSATIONS = 32  # how many are kept in memory; one that comes back is sent 
 log = logging.getLogger(__name__)
 
 Door = Callable[[web.Request, bytes], Awaitable[web.Response]]
+StandIn = Callable[[Mapping[str, str], Request, Route], Awaitable[web.Response | None]]
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,10 @@ class Gateway:
     def __init__(self, link: Link, providers: Sequence[Provider], router: Router) -> None:
         self.url, self.link = "", link
         self.doors: dict[str, Door] = {}  # paths that we answer ourselves
+        self.stand_in: StandIn | None = None  # may answer a turn in the model's place
+        self.only_own_user = False  # for a host that cannot keep our address secret
         self.calls = Calls()
+        self._own_connections: weakref.WeakSet[object] = weakref.WeakSet()
         self._providers = sorted(providers, key=lambda provider: provider.path, reverse=True)  # the longest first
         self._router = router
         self._prefix = f"/{secrets.token_hex(16)}"
@@ -82,6 +87,10 @@ class Gateway:
     def knows(self, session: str) -> bool:
         return session in self._conversations
 
+    def directory_of(self, session: str) -> str:
+        """Empty for the launch's own."""
+        return self._conversations[session].directory if self.knows(session) else ""
+
     async def settle(self) -> None:
         """Wait until the daemon has heard how the requests so far went."""
         if self._reports:
@@ -94,6 +103,8 @@ class Gateway:
     async def _serve(self, client: web.Request) -> web.StreamResponse:
         if client.host not in (f"127.0.0.1:{self._port}", f"localhost:{self._port}") or "Origin" in client.headers:
             return self.refusal(403, "the gateway serves programs on this machine only, and no web page.")
+        if self.only_own_user and self._is_another_users(client):
+            return self.refusal(403, "the gateway serves only the user who started it.")
         prefix, target = client.raw_path[: len(self._prefix)], client.raw_path[len(self._prefix) :] or "/"
         known = hmac.compare_digest(prefix.encode(errors="replace"), self._prefix.encode())
         if not known or not target.startswith("/") or ".." in client.path.split("/"):
@@ -107,6 +118,13 @@ class Gateway:
         if door := self.doors.get(target.partition("?")[0]):
             return await door(client, body)
         return await self._forward(client, target, body)
+
+    def _is_another_users(self, client: web.Request) -> bool:
+        if (connection := client.transport) and connection not in self._own_connections:
+            if peers.is_another_users(connection.get_extra_info("peername")[1], self._port):
+                return True
+            self._own_connections.add(connection)
+        return False
 
     async def _forward(self, client: web.Request, target: str, body: bytes) -> web.StreamResponse:
         direct = target.startswith(f"{DIRECT}/")
@@ -129,6 +147,9 @@ class Gateway:
 
     async def _exchange(self, client: web.Request, post: _Post) -> web.StreamResponse:
         turn, answer = self._turn(client, post), relay.Answer(client, post.wire)
+        own = await self.stand_in(client.headers, turn.request, turn.route) if turn and self.stand_in else None
+        if own is not None:
+            return own
         try:
             if await self._attempt(post, turn, answer):
                 await self._attempt(post, turn, answer)
@@ -143,7 +164,7 @@ class Gateway:
         recent = (other.latest for other in others if other.latest and other.wire is post.wire)
         try:
             request = post.wire.request(post.body, post.headers, recent)
-            if not (route := request.messages and self._router(client.headers, request)):
+            if not (route := self._router(client.headers, request)):
                 return None
             request.offer(self.link.welcome["tools"])
             return _Turn(self._conversation(post.wire, route), request, route)
@@ -157,8 +178,8 @@ class Gateway:
             key, subagent = route.parent, False  # an agent that has taken no turn can only share its parent's history
         conversation = self._conversations.pop(key, None)
         if conversation is None or conversation.wire is not wire:
-            conversation = Conversation(self.link, wire, key, subagent, route.directory)
-        self._conversations[key] = conversation
+            conversation = Conversation(self.link, wire, key, subagent)
+        self._conversations[key], conversation.directory = conversation, route.directory
         if len(self._conversations) > _CONVERSATIONS:
             # There are many subagents, and a main conversation is idle while they work.
             oldest = min(list(self._conversations.values())[:-1], key=lambda other: not other.subagent)

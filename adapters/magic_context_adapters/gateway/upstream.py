@@ -3,6 +3,7 @@
 import ssl
 import urllib.request
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import aiohttp
 from yarl import URL
@@ -23,14 +24,24 @@ def end_to_end(headers: Iterable[tuple[str, str]]) -> Headers:
     return [(name, value) for name, value in headers if name.lower() not in _PER_HOP]
 
 
+class Network(NamedTuple):
+    """The variables by which a host reaches its provider."""
+
+    authority: str = "SSL_CERT_FILE"  # names a PEM file of further certificates to trust
+    proxies: tuple[str, ...] = ("{scheme}_proxy", "all_proxy")  # the first that is set counts
+
+
+NODE = Network("NODE_EXTRA_CA_CERTS", ("https_proxy", "http_proxy"))
+
+
 class Upstream:
     """Reached as the host would have reached it: through its proxy, with its certificates."""
 
-    def __init__(self, base: str, env: Mapping[str, str], setting: str) -> None:
-        self._base = _parse(base, setting)
-        self._proxy = _proxy(self._base, env)
+    def __init__(self, base: str, env: Mapping[str, str], setting: str, network: Network = NODE) -> None:
+        self._base, self._network = _parse(base, setting), network
+        self._proxy = _proxy(self._base, env, network)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=_certificates(env)),
+            connector=aiohttp.TCPConnector(limit=0, ssl=_certificates(env, network)),
             timeout=aiohttp.ClientTimeout(sock_connect=30),  # how long an answer may take is for the host to say
             cookie_jar=aiohttp.DummyCookieJar(),
             max_field_size=65536,
@@ -45,7 +56,7 @@ class Upstream:
         """Not the error's own words, which may quote the whole address or the proxy's password."""
         cause = type(error).__name__
         if isinstance(error, aiohttp.ClientConnectorCertificateError):
-            cause = "its certificate is not trusted. Name its authority's PEM file in NODE_EXTRA_CA_CERTS"
+            cause = f"its certificate is not trusted. Name its authority's PEM file in {self._network.authority}"
         elif isinstance(error, aiohttp.ClientHttpProxyError):
             cause = f"the proxy answered {error.status}. Check HTTPS_PROXY"
         elif isinstance(error, OSError) and error.strerror:
@@ -82,18 +93,18 @@ def _parse(base: str, setting: str) -> URL:
     return url
 
 
-def _proxy(url: URL, env: Mapping[str, str]) -> str | None:
+def _proxy(url: URL, env: Mapping[str, str], network: Network) -> str | None:
     def setting(name: str) -> str:
         return env.get(name) or env.get(name.upper(), "")
 
     exempt = {"no": ",".join(setting("no_proxy").replace(",", " ").split())}
     if urllib.request.proxy_bypass_environment(f"{url.host}:{url.port}", exempt):  # type: ignore[attr-defined]
         return None
-    return setting("https_proxy") or setting("http_proxy") or None
+    return next(filter(None, (setting(name.format(scheme=url.scheme)) for name in network.proxies)), None)
 
 
-def _certificates(env: Mapping[str, str]) -> ssl.SSLContext | bool:
-    authority, client = env.get("NODE_EXTRA_CA_CERTS"), env.get("CLAUDE_CODE_CLIENT_CERT")
+def _certificates(env: Mapping[str, str], network: Network) -> ssl.SSLContext | bool:
+    authority, client = env.get(network.authority), env.get("CLAUDE_CODE_CLIENT_CERT")
     if not (authority or client):
         return True
     context = ssl.create_default_context()
@@ -105,6 +116,6 @@ def _certificates(env: Mapping[str, str]) -> ssl.SSLContext | bool:
             context.load_cert_chain(client, env.get("CLAUDE_CODE_CLIENT_KEY"), passphrase)
     except OSError as error:
         raise UserError(
-            f"Cannot load a certificate: {error.strerror}. Check NODE_EXTRA_CA_CERTS and CLAUDE_CODE_CLIENT_CERT."
+            f"Cannot load a certificate: {error.strerror}. Check {network.authority} and CLAUDE_CODE_CLIENT_CERT."
         ) from error
     return context

@@ -3,7 +3,7 @@
 import abc
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from magic_context.transcript.edits import Patch
@@ -80,6 +80,7 @@ class Wire:
     side_call: Callable[[str, str, str, int], bytes]  # from a model, a system prompt, a prompt and a limit on output
     side_call_headers: Callable[[Headers], Headers]  # empty when the request was not paid for with an API key
     broken_off: bytes = b""  # the event that ends a stream which broke. Without one, ours breaks in the same way
+    reply_headers: Mapping[str, str] = field(default_factory=dict)  # added to a stream's
 
 
 @dataclass(frozen=True)

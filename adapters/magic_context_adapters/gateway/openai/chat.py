@@ -12,7 +12,7 @@ class Request(common.Request):
 
     @property
     def tools(self) -> list[str]:
-        return common.names_of(self._body.get("tools") or ())
+        return list(map(content.tool_name, common.names_of(self._body.get("tools") or ())))
 
     def _add_guidance(self, guidance: str) -> None:
         """Some servers refuse a second system message."""

@@ -9,7 +9,7 @@ from typing import Self
 from magic_context.transcript.edits import Patch, apply
 from magic_context.transcript.message import Json
 from magic_context_adapters.gateway.bodies import dumps, loads, shared, split
-from magic_context_adapters.gateway.openai.content import INSTRUCTING, blocks, is_text, tool_name
+from magic_context_adapters.gateway.openai.content import INSTRUCTING, blocks, full_name, is_text
 from magic_context_adapters.gateway.upstream import Headers
 
 OPENAI_API = "https://api.openai.com/v1"
@@ -113,14 +113,14 @@ class Request(abc.ABC):
 
 
 def names_of(tools: Iterable[Json], namespace: str = "") -> list[str]:
-    """The names of tools as they are defined on either wire."""
+    """The full names of tools as they are defined on either wire."""
     names = []
     for tool in tools:
         if tool.get("type") == "namespace":
             names += names_of(tool["tools"], tool["name"])
         else:
             definition = tool.get("function") or tool.get("custom") or tool
-            names.append(tool_name(definition.get("name") or tool["type"], namespace))
+            names.append(full_name(definition.get("name") or tool["type"], namespace))
     return names
 
 

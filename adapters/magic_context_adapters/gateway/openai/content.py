@@ -14,12 +14,16 @@ INSTRUCTING = ("system", "developer")
 _TEXT_TYPES = ("text", "input_text", "output_text")
 _DATA_URL = re.compile(r"data:([^;,]+);base64,")
 _ENCODED = re.compile(r"[\w+/=-]{1000,}", re.ASCII)
-_OUR_PREFIX = re.compile(r"\Amcp__magic[-_]context(?:__|\.)")
+_NO_PART_OF_NAME = re.compile(r"\A(?:mcp__magic[-_]context(?:__|\.)|functions\.)")
 
 
-def tool_name(name: str, namespace: str | None = None) -> str:
-    """Our tools go by their own names, whatever a host puts in front."""
-    return _OUR_PREFIX.sub("", name if namespace in (None, "", "functions") else f"{namespace}.{name}")
+def full_name(name: str, namespace: str | None) -> str:
+    return f"{namespace}.{name}" if namespace else name
+
+
+def tool_name(full: str) -> str:
+    """Our tools go by their own names, whatever a host puts in front. So do those of the default namespace."""
+    return _NO_PART_OF_NAME.sub("", full)
 
 
 def blocks(content: object, text_type: str) -> list[Json]:

@@ -3,7 +3,7 @@
 from magic_context.transcript.message import Json
 from magic_context_adapters.gateway import wire
 from magic_context_adapters.gateway.bodies import dumps
-from magic_context_adapters.gateway.openai import common
+from magic_context_adapters.gateway.openai import common, content
 from magic_context_adapters.gateway.openai.responses_codec import CALLS, OUTPUTS, TEXT, ResponsesCodec, message_item
 
 _ANNOUNCEMENTS = ("response.created", "response.queued", "response.in_progress")
@@ -17,7 +17,8 @@ class Request(common.Request):
     @property
     def tools(self) -> list[str]:
         declared = (item["tools"] for item in self.items if item.get("type") == "additional_tools")
-        return [name for tools in (self._body.get("tools") or (), *declared) for name in common.names_of(tools)]
+        names = (name for tools in (self._body.get("tools") or (), *declared) for name in common.names_of(tools))
+        return list(map(content.tool_name, names))
 
     def _add_guidance(self, guidance: str) -> None:
         if instructions := self._body.get("instructions"):

@@ -136,7 +136,8 @@ def _part(item: Json) -> Part:
     kind = type_of(item)
     if kind in CALLS:
         arguments = item["arguments"] if kind == "function_call" else dumps({"input": item["input"]}).decode()
-        return Part("call", arguments, item["call_id"], content.tool_name(item["name"], item.get("namespace")))
+        tool = content.tool_name(content.full_name(item["name"], item.get("namespace")))
+        return Part("call", arguments, item["call_id"], tool)
     inner = content.blocks(item.get("content"), TEXT)
     encrypted = "".join(each.get("encrypted_content") or "" for each in (item, *inner))
     tokens = max(0, len(encrypted) * 3 // 4 - _CIPHER_OVERHEAD) // _BYTES_PER_TOKEN

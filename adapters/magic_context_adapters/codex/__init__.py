@@ -1,0 +1,38 @@
+"""Codex: the gateway on the request path, over OpenAI Responses, and MCP for the tools."""
+
+from collections.abc import Sequence
+
+from magic_context.adapter import Adapter
+from magic_context.transcript.activity import ToolUse
+from magic_context_adapters.codex.codec import CodexCodec
+from magic_context_adapters.codex.installer import CodexInstaller
+from magic_context_adapters.codex.names import HOST, PROGRAM
+from magic_context_adapters.codex.reader import RolloutReader
+from magic_context_adapters.codex.wording import ROUTES
+
+
+def _launch(command: Sequence[str]) -> int:
+    from magic_context_adapters.codex.launcher import launch  # the daemon loads this package, and needs no web server
+
+    return launch(command)
+
+
+CODEX = Adapter(
+    name=HOST,
+    title="Codex",
+    codecs={"responses": CodexCodec()},
+    tools={
+        "exec_command": ToolUse("command", subject=("cmd",)),
+        "shell_command": ToolUse("command", subject=("command",)),
+        "write_stdin": ToolUse("command", subject=("chars",)),
+        "apply_patch": ToolUse("edit", path_pattern=r"(?m)^\*\*\* (?:Add|Update) File: (.+)$"),
+        "update_plan": ToolUse("todo"),
+    },
+    reader=RolloutReader(),
+    installer=CodexInstaller(),
+    next_step="Plain `codex` has memory and search. For endless sessions, use `magic-context run -- codex`.",
+    max_result_bytes=36_000,  # the host cuts the middle out of a result of over 10,000 tokens
+    launch=_launch,
+    routes=ROUTES,
+    program=PROGRAM,
+)

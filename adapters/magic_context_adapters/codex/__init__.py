@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from magic_context.adapter import Adapter
+from magic_context.adapter import Adapter, Compaction
 from magic_context.transcript.activity import ToolUse
 from magic_context_adapters.codex.codec import CodexCodec
 from magic_context_adapters.codex.installer import CodexInstaller
-from magic_context_adapters.codex.names import HOST, PROGRAM
+from magic_context_adapters.codex.names import COMPACTS_AT, HOST, PROGRAM
 from magic_context_adapters.codex.reader import RolloutReader
 from magic_context_adapters.codex.wording import ROUTES
 
@@ -33,6 +33,7 @@ CODEX = Adapter(
     next_step="Plain `codex` has memory and search. For endless sessions, use `magic-context run -- codex`.",
     max_result_bytes=36_000,  # the host cuts the middle out of a result of over 10,000 tokens
     launch=_launch,
+    compaction=Compaction(margin=0, margin_share=1 - COMPACTS_AT, from_cache=True),
     routes=ROUTES,
     program=PROGRAM,
 )

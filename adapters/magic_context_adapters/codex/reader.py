@@ -14,13 +14,14 @@ from msgspec import structs
 from magic_context import textfile
 from magic_context.adapter import RecordedSession
 from magic_context.errors import UserError
-from magic_context.transcript.message import Json, Message, Model, Part
+from magic_context.transcript.message import Json, Message, Model, Part, Usage
 from magic_context_adapters.codex import typed
 from magic_context_adapters.codex.codec import CodexCodec
 from magic_context_adapters.codex.host_settings import home
-from magic_context_adapters.codex.names import NOT_AGENTS
+from magic_context_adapters.codex.names import COMPACTS_AT, NOT_AGENTS
 
 _FOLDERS = ("sessions", "archived_sessions")
+_SHOWN_SHARE = 0.95  # a rollout gives this much of the window
 _CODEC = CodexCodec()
 
 
@@ -35,6 +36,13 @@ class _Thread(msgspec.Struct):
     thread_source: str | None = None
     source: object = None
     history_base: _Base | None = None
+
+
+class _Counts(msgspec.Struct):
+    input_tokens: int
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+    output_tokens: int = 0
 
 
 class _Row(NamedTuple):
@@ -114,9 +122,27 @@ def _messages(rows: Sequence[_Row]) -> list[Message]:
         elif payload.get("type") == "thread_rolled_back" and isinstance(turns := payload.get("num_turns"), int):
             prompts = [n for n, item in enumerate(items) if _CODEC.speaker(item) == "user"]
             items = items[: prompts[-turns:][0]] if prompts and turns > 0 else items
-    times = {id(row.payload): row.time for row in rows}
-    groups = _CODEC.group(typed.without_ours(list(itertools.dropwhile(_CODEC.is_opening, items)), COMMANDS))
-    return [structs.replace(_CODEC.decode(group), time=times[id(group["items"][0])]) for group in groups]
+    times, usages = {id(row.payload): row.time for row in rows}, _usages(rows)
+    messages = []
+    for group in _CODEC.group(typed.without_ours(list(itertools.dropwhile(_CODEC.is_opening, items)), COMMANDS)):
+        first, last = id(group["items"][0]), id(group["items"][-1])
+        messages.append(structs.replace(_CODEC.decode(group), time=times[first], usage=usages.get(last, msgspec.UNSET)))
+    return messages
+
+
+def _usages(rows: Sequence[_Row]) -> dict[int, Usage]:
+    """By the id() of a reply's last item. The first count after a reply is its own, and later ones repeat it."""
+    usages: dict[int, Usage] = {}
+    reply = None
+    for kind, payload, _ in rows:
+        if kind == "response_item" and _CODEC.speaker(payload) == "assistant":
+            reply = payload
+        elif reply and payload.get("type") == "token_count":
+            with contextlib.suppress(LookupError, TypeError, msgspec.ValidationError):
+                counts = msgspec.convert(payload["info"]["last_token_usage"], _Counts)
+                prompt, read, written, output = structs.astuple(counts)
+                usages.setdefault(id(reply), Usage.recorded(prompt - read - written, read, written, output))
+    return usages
 
 
 def _model(rows: Sequence[_Row]) -> Model:
@@ -124,8 +150,8 @@ def _model(rows: Sequence[_Row]) -> Model:
     windows = [row.payload.get("model_context_window") for row in rows if row.payload.get("type") == "task_started"]
     if not (names and isinstance(names[-1], str)):
         return Model()
-    window = next((size for size in reversed(windows) if isinstance(size, int)), 0)
-    return Model("openai", names[-1], "openai-responses", window, max_output=window // 20)
+    window = round(next((size for size in reversed(windows) if isinstance(size, int)), 0) / _SHOWN_SHARE)
+    return Model("openai", names[-1], "openai-responses", window, round(window * (1 - COMPACTS_AT)))
 
 
 def _title(thread: str) -> str:

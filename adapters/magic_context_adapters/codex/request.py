@@ -9,8 +9,7 @@ from typing import Self
 from magic_context.transcript.message import Json
 from magic_context_adapters.codex import typed
 from magic_context_adapters.codex.codec import CodexCodec
-from magic_context_adapters.codex.names import NOT_AGENTS
-from magic_context_adapters.codex.windows import COMPACTS_AT
+from magic_context_adapters.codex.names import COMPACTS_AT, NOT_AGENTS
 from magic_context_adapters.gateway.openai import common, content, responses
 from magic_context_adapters.gateway.openai.responses_codec import TEXT
 from magic_context_adapters.gateway.upstream import Headers

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from magic_context_adapters.codex.host_settings import HostSettings, home
+from magic_context_adapters.codex.names import COMPACTS_AT
 
-COMPACTS_AT = 0.9  # of its window, Codex compacts by itself
 _UNLISTED = 272_000  # what it assumes of a model that it does not know
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -34,6 +35,11 @@ class _Seen:
     fixed: str
 
 
+def _within(patches: Sequence[Patch], length: int) -> list[Patch]:
+    """Those that touch only that many messages at the start of the list."""
+    return [patch for patch in patches if int(patch.path[0]) + (patch.value if patch.op == "cut" else 1) <= length]
+
+
 class Conversation:
     def __init__(self, link: Link, wire: Wire, key: str, subagent: bool) -> None:
         self.wire, self.key, self.subagent = wire, key, subagent
@@ -45,8 +51,8 @@ class Conversation:
         self._view, self._viewed = View(), list[Json]()
         self._failing = False
 
-    async def prepare(self, request: Request, window: int) -> bytes | None:
-        """The body to send, or None for the host's own. The history advances."""
+    async def prepare(self, request: Request, window: int) -> bytes:
+        """The body to send. The history advances."""
         async with self._turn:
             self.latest = request
             params: Json = {
@@ -61,9 +67,7 @@ class Conversation:
                 body = request.render(view.patches, view.marks)
             except Exception as error:
                 self._complain(error)
-                with contextlib.suppress(UserError):  # a daemon that cannot write can still read the view
-                    return await self._current_view(request)
-                return None
+                return await self._current_view(request)  # a daemon that cannot write can still read the view
             if view.refuse:
                 raise CannotFit(view.refuse)
             self._view, self._viewed, self._failing = view, request.messages, False
@@ -110,10 +114,13 @@ class Conversation:
         raise UserError("The daemon would not take the conversation. Run `magic-context logs`.")
 
     async def _current_view(self, request: Request) -> bytes:
-        view = self._view
-        if not self._viewed or shared(self._viewed, request.messages) < len(self._viewed):
+        view, same = self._view, shared(self._viewed, request.messages)
+        if not self._viewed or same < len(self._viewed):
             params = self._address() | {"messages": request.messages}
-            view = msgspec.convert(await self._link.call("session.peek", params), View)
+            try:
+                view = msgspec.convert(await self._link.call("session.peek", params), View)
+            except UserError:  # as after an undo while the daemon is gone
+                view = View(_within(view.patches, same))
         return request.render(view.patches, view.marks)
 
     def _complain(self, error: Exception) -> None:

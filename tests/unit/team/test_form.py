@@ -54,5 +54,5 @@ def test_a_mistake_is_named(old, new, said):
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.text("ab -:#\n'\"é\u00a0", min_size=1).map(str.strip).filter(bool), st.sampled_from(["no", "1.10", "a: #b"]))
 def test_what_is_written_reads_back(content, value):
-    memory = form.Shared(content, "", 7, "api", False, value, "is", value, True, value, "2026-01-31")
-    assert vars(read(form.write(memory))) == vars(memory)
+    memory = form.Shared(content, "", 7, "api", False, value, "is", value, True, value, 1_750_000_000.5)
+    assert vars(read(form.write(memory, "name.md"))) == vars(memory)

@@ -154,6 +154,13 @@ async def test_a_committed_deletion_archives_unless_the_whole_folder_goes(sharer
     assert len((await sharer.sync(write_missing=True))["written"]) == 2
 
 
+async def test_git_does_not_take_a_new_memory_for_a_deleted_one(sharer):
+    file_with(sharer.root, "port 80").unlink()
+    await sharer.add("port 90")
+    await sharer.publish()
+    assert sorted(git(sharer.root, "show", "--format=", "--name-status", "--find-renames").split()[::2]) == ["A", "D"]
+
+
 async def test_changes_on_both_sides_are_merged_and_a_lost_wording_is_told(sharer):
     await sharer.call("memory.edit", id=1, content="port 81", importance=90)
     change(sharer.root, "port 80", "port 82")

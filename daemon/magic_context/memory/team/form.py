@@ -1,9 +1,10 @@
 """One memory as a Markdown file: a few fields between two lines of dashes, and then its text."""
 
+import hashlib
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import datetime
 from secrets import token_hex
 from typing import Any
 
@@ -16,7 +17,7 @@ from magic_context.memory.markdown import DEFAULT_CATEGORY
 from magic_context.projects import Project
 from magic_context.store.tables.memory import MemoryRow
 
-FIELDS = ("status", "category", "importance", "scope", "subject", "predicate", "object", "untrusted", "author", "date")
+FIELDS = "id status category importance scope subject predicate object untrusted author date".split()  # noqa: SIM905
 NO_CATEGORY = "none"
 _USUAL_IMPORTANCE = 50
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
@@ -38,14 +39,14 @@ class Shared:
     object: str
     untrusted: bool
     author: str = field(compare=False)
-    date: str = field(compare=False)
+    written: float = field(compare=False)  # 0 if the file does not say
 
     @classmethod
     def of(cls, row: MemoryRow) -> "Shared":
         return cls(
             *(row.content, row.category, row.importance, row.scope, row.status == "active"),
             *(row.subject, row.predicate, row.object, provenance.untrusted(row), row.author),
-            provenance.written_on(row),
+            row.written,
         )
 
 
@@ -57,9 +58,12 @@ def name_for(memory: Shared) -> str:
     return f"{'-'.join(words[:6])[:48].rstrip('-') or 'memory'}-{token_hex(4)}.md"
 
 
-def write(memory: Shared) -> str:
+def write(memory: Shared, name: str) -> str:
     """Raises UserError for a memory that must not, or cannot, be written as a file."""
     head: dict[str, Any] = {
+        # git takes a deleted file and a new one for a rename when half of their lines agree, and then merges changes
+        # to the one into the other. This line and the exact time keep two short memories from looking that alike.
+        "id": hashlib.blake2b(name.encode(), digest_size=16).hexdigest(),
         "status": "active" if memory.active else "archived",
         "category": memory.category or NO_CATEGORY,
         "importance": memory.importance != _USUAL_IMPORTANCE and memory.importance,
@@ -69,9 +73,9 @@ def write(memory: Shared) -> str:
         "object": memory.object,
         "untrusted": memory.untrusted,
         "author": memory.author,
-        "date": date.fromisoformat(memory.date),
+        "date": datetime.fromtimestamp(memory.written).astimezone(),
     }
-    given = {name: value for name, value in head.items() if value}
+    given = {key: value for key, value in head.items() if value}
     text = f"---\n{yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=2000)}---\n\n{memory.content}\n"
     if kind := secrets.find(text):
         raise UserError(f"It holds a credential ({kind}). Reword it, or mark it private.")
@@ -115,10 +119,10 @@ def _importance(value: str) -> int:
     return fields.importance(int(value))
 
 
-def _date(value: str) -> str:
+def _time(value: str) -> float:
     try:
-        return value and max(date.fromisoformat(value[:10]), date(1971, 1, 1)).isoformat()
-    except ValueError as error:
+        return max(0, datetime.fromisoformat(value).timestamp()) if value else 0
+    except (ValueError, OverflowError) as error:
         raise UserError(f"The date {value[:40]!r} is not written as year-month-day, such as 2026-01-31.") from error
 
 
@@ -150,6 +154,6 @@ def read(text: str, project: Project) -> Shared:
         active=_choice(given, "status", "active", "archived"),
         untrusted=not _choice(given, "untrusted", "false", "true"),
         author=provenance.person(given.get("author", "")),
-        date=_date(given.get("date", "")),
+        written=_time(given.get("date", "")),
         **vars(triple),
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from peewee import JOIN, fn
@@ -142,14 +141,13 @@ def link_all(project: str, written: Sequence[tuple[str, int, int, str]]) -> None
 
 
 def _columns(memory: Shared, stamp: Stamp) -> Json:
-    noon = datetime.fromisoformat(f"{memory.date}T12:00").timestamp() if memory.date else stamp.time
-    values = {name: value for name, value in vars(memory).items() if name not in ("active", "untrusted", "date")}
+    values = {name: value for name, value in vars(memory).items() if name not in ("active", "untrusted")}
     return values | {
         "digest": fields.digest(memory.content),
         "imported": memory.untrusted,
         "writer": stamp.writer,
         "source": "",
-        "written": min(noon, stamp.time),
+        "written": min(memory.written or stamp.time, stamp.time),
         "timezone": "",
         "displaced": [],
         "status": "active" if memory.active else "archived",

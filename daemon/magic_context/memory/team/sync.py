@@ -202,8 +202,8 @@ class Sync:
         target = next((one for one in holders if one.root == change.checkout), holders[0] if holders else None)
         if target and not target.busy:
             memory = change.memory and replace(change.memory, author=change.memory.author or target.user)
-            text = form.write(memory) if memory else None
             name = form.name_for(memory) if memory and not change.name else change.name
+            text = form.write(memory, name) if memory else None
             if target.folder.replace(name, change.digest, text):
                 if text:
                     target.files[name] = folder.digest(text)

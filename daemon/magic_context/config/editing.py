@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from magic_context import paths, textfile
-from magic_context.config import jsonc, keys, layer, reference
+from magic_context.config import jsonc, keys, layer, places, reference
 from magic_context.config.live import Resolved
 from magic_context.errors import UserError
 
@@ -72,4 +72,5 @@ def current_text() -> str:
 
 
 def change(changes: dict[str, Any]) -> None:
+    places.note()
     textfile.write_text(paths.config_file(), edited(current_text(), changes), mode=0o600)

@@ -1,6 +1,7 @@
 """The settings in force: the user's file, overlaid by the project's."""
 
 import fnmatch
+import hashlib
 import os
 import stat
 import threading
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from magic_context import git, paths, textfile
-from magic_context.config import keys, layer
+from magic_context.config import keys, layer, places
 from magic_context.config.layer import Layer, Problem
 from magic_context.config.settings import Settings
 from magic_context.errors import UserError
@@ -23,9 +24,11 @@ def disabled() -> bool:
     return os.environ.get("MAGIC_CONTEXT_DISABLE", "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
-def last_good_file() -> Path:
+def last_good_file(config: Path) -> Path:
     """A copy of the user's file, so that a typo does not undo `exclude_projects` when the daemon restarts."""
-    return paths.data_dir() / "last-good-config.jsonc"
+    is_usual = paths.home() or config == places.usual()
+    suffix = "" if is_usual else f"-{hashlib.sha256(bytes(config)).hexdigest()[:8]}"
+    return paths.data_dir() / f"last-good-config{suffix}.jsonc"
 
 
 def _resolved(directory: str) -> Path:
@@ -38,6 +41,15 @@ def project_file(directory: str) -> Path:
     root = git.top(start) or start
     nested, loose = root / ".magic-context" / paths.CONFIG_NAME, root / paths.CONFIG_NAME
     return loose if os.path.lexists(loose) and not os.path.lexists(nested) else nested
+
+
+def _repository_of_worktree(place: Path) -> list[Path]:
+    """A worktree's `.git` is a file that points into the repository that it belongs to."""
+    top = git.top(place)
+    pointer = _contents(top / ".git") if top else ""
+    if top and isinstance(pointer, bytes) and pointer.startswith(b"gitdir: ") and b"\0" not in pointer:
+        return [_resolved(str(top / os.fsdecode(pointer.removeprefix(b"gitdir: ").strip())))]
+    return []
 
 
 def _contents(path: Path) -> bytes | str:
@@ -69,6 +81,7 @@ class Config:
     def __init__(self) -> None:
         self.listener: Callable[[Layer | None, Layer], None] | None = None  # hears of each load, on the caller's thread
         self._user_file = paths.config_file()
+        self._user_files: set[Path] = set()
         self._lock = threading.Lock()
         self._files: dict[Path, tuple[bytes | str, Layer]] = {}
         self._merged: dict[Path | None, Resolved] = {}
@@ -82,7 +95,7 @@ class Config:
         if path and os.path.exists(path) and os.path.realpath(path) == os.path.realpath(self._user_file):  # noqa: PTH110
             path = None
         with self._lock:
-            user, project = self._load(self._user_file), self._load(path) if path else None
+            user, project = self._load(self._user_file, user=True), self._load(path) if path else None
             if path not in self._merged:
                 layers = [user, _permitted(project, user)] if project else [user]
                 values = {name: value for each in layers for name, value in each.values.items()}
@@ -93,26 +106,37 @@ class Config:
         """Look again at every file that was ever asked for."""
         with self._lock:
             for path in list(self._files):
-                self._load(path)
+                self._load(path, user=path in self._user_files)
+
+    def elsewhere(self) -> list[Layer]:
+        """The user's files that programs with another XDG_CONFIG_HOME read. Only their exclusions apply here."""
+        own = os.path.realpath(self._user_file)
+        with self._lock:
+            return [self._load(path, user=True) for path in places.known() if os.path.realpath(path) != own]
 
     def excludes(self, directory: str) -> bool:
         """Whether to leave this folder alone."""
         return disabled() or self.lists(directory)
 
     def lists(self, directory: str) -> bool:
-        """Whether the folder is, or lies in, one of `exclude_projects`."""
-        patterns = [_resolved(str(Path.home() / p) if p[0] != "~" else p) for p in self.get().exclude_projects if p]
+        """Whether the folder, or the repository whose worktree it is, is or lies in one of `exclude_projects`."""
+        others = (entry for each in self.elsewhere() for entry in each.values.get(("exclude_projects",), ()))
+        entries = [entry for entry in (*self.get().exclude_projects, *others) if entry]
+        if not entries:
+            return False
+        patterns = [_resolved(entry if entry[0] == "~" else str(Path.home() / entry)) for entry in entries]
         place = _resolved(directory)
         return any(
             folder == pattern or fnmatch.fnmatchcase(str(folder), str(pattern))
+            for start in (place, *_repository_of_worktree(place))
             for pattern in patterns
-            for folder in (place, *place.parents)
+            for folder in (start, *start.parents)
         )
 
     def close(self) -> None:
         self.listener = None
 
-    def _load(self, path: Path) -> Layer:
+    def _load(self, path: Path, *, user: bool = False) -> Layer:
         contents = _contents(path)
         known, before = self._files.get(path, (None, None))
         if known and not contents:
@@ -120,10 +144,11 @@ class Config:
             contents = _contents(path)
         if before and contents == known:
             return before
-        user = path == self._user_file
+        if user:
+            self._user_files.add(path)
         loaded = _parse(contents, path, user, before)
         if user and loaded.failed and not before:
-            loaded = _parse(contents, path, user, _parse(_contents(last_good_file()), path, user, None))
+            loaded = _parse(contents, path, user, _parse(_contents(last_good_file(path)), path, user, None))
         self._files[path] = contents, loaded
         self._merged.clear()
         if self.listener:

@@ -155,7 +155,11 @@ class Placing:
             sessions = [] if replaces_another else await self._sessions_in(other, [found.root])
             if sessions or (is_older and await self.store.read(moves.has_items, other, version)):
                 project = project or await self.store.write(_create, found)
-                await self._divide(other, project, sessions, [found.root], version)
+                if copied := await self._divide(other, project, sessions, [found.root], version):
+                    self.daemon.tell(
+                        f"{found.root} was stored together with an unrelated folder, and is a project of its own now. "
+                        f"Both keep {copied:,} saved items that could be either's: see `magic-context memory list`."
+                    )
         return project or (await self.store.write(_create, found) if create else None)
 
     async def _catch_up_with_kin(self, found: Checkout) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 import magic_context
 from magic_context import paths
+from magic_context.config import places
 from magic_context.errors import UserError
 
 PATIENCE = 60.0  # seconds to wait for a daemon to start or to leave
@@ -88,6 +89,7 @@ def find() -> socket.socket | None:
 
 def reach() -> socket.socket:
     """A connection to a daemon that is at least as new as we are."""
+    places.note()
     if not _why_replace() and (connection := find()):
         return connection
     with holding(_start_lock(), 2 * PATIENCE):

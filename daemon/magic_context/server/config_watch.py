@@ -14,10 +14,11 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from magic_context import paths, textfile
-from magic_context.config import live
+from magic_context.config import live, places
 from magic_context.config.layer import Layer
 from magic_context.daemon import Client, Daemon, Service
 from magic_context.errors import UserError
+from magic_context.transcript.message import Json
 
 # On Linux a finished write is an event of its own. Plain modifications would include the database's, next door.
 _SAVED = events.FileClosedEvent if sys.platform == "linux" else events.FileModifiedEvent
@@ -54,7 +55,8 @@ class ConfigWatch(Service):
 
     async def run(self) -> None:
         config = self.daemon.config
-        self._loaded(None, config.resolve().layers[0])
+        for layer in (config.resolve().layers[0], *config.elsewhere()):
+            self._loaded(None, layer)
         config.listener = self._heard
         self.daemon.spawn(self._warn_newcomers(), "config warnings")
         self._observer.start()
@@ -68,6 +70,15 @@ class ConfigWatch(Service):
         finally:
             self._observer.stop()
             self._observer.join()
+
+    async def status(self) -> Json:
+        texts = [
+            f"The daemon reads {paths.config_file()}, and of {other.path} only exclude_projects. "
+            "Give all your programs the same XDG_CONFIG_HOME, or make one file a link to the other."
+            for other in self.daemon.config.elsewhere()
+            if other.values
+        ]
+        return {"attention": texts}
 
     def _heard(self, before: Layer | None, after: Layer) -> None:
         self._loop.call_soon_threadsafe(self._loaded, before, after)
@@ -94,7 +105,7 @@ class ConfigWatch(Service):
         if after.path not in self._files and (after.values or after.problems):
             self._files.add(after.path)
             self._stirred.set()
-        if after.path == paths.config_file() and not after.failed:
+        if after.path in (paths.config_file(), *places.known()) and not after.failed:
             _keep_copy(after)
         if before:
             names = before.values.keys() | after.values.keys()
@@ -122,6 +133,6 @@ class ConfigWatch(Service):
 def _keep_copy(good: Layer) -> None:
     with contextlib.suppress(OSError, UserError):
         if good.values:
-            textfile.write_text(live.last_good_file(), textfile.read_text(good.path), mode=0o600)
+            textfile.write_text(live.last_good_file(good.path), textfile.read_text(good.path), mode=0o600)
         else:
-            live.last_good_file().unlink(missing_ok=True)
+            live.last_good_file(good.path).unlink(missing_ok=True)

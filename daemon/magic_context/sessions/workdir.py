@@ -1,5 +1,6 @@
 """A session's own folder: the event log, and results too large to show. It is never in the user's repository."""
 
+import contextlib
 import itertools
 import json
 import logging
@@ -10,15 +11,44 @@ from pathlib import Path
 
 from magic_context import paths
 from magic_context.sessions.tree import Node
+from magic_context.store.files import size_of
 from magic_context.transcript.activity import arguments
 from magic_context.transcript.message import Part
 from magic_context.transcript.steps import Timeline
 
 SPILLS = "tmp/tool-results"
+_SPILL_NAME = re.compile(r"\d+-[\w-]*\.txt")
+_LOG_OPENING = b'{"type": "tool_result", "ts": '
 
 
 def event_log(session: int) -> Path:
     return paths.work_dir(session) / "logs" / "events.jsonl"
+
+
+def numbers() -> set[int]:
+    """Of the sessions that may have a folder."""
+    return {int(path.name) for path in paths.work_dir(0).parent.glob("*") if path.name.isdecimal()}
+
+
+def files(session: int) -> list[Path]:
+    """Only those that we wrote. MAGIC_CONTEXT_HOME may name a folder in which the user keeps `sessions/` too."""
+    ours = [path for path in (paths.work_dir(session) / SPILLS).glob("*") if _SPILL_NAME.fullmatch(path.name)]
+    with contextlib.suppress(OSError), event_log(session).open("rb") as log:
+        ours += [event_log(session)] if log.read(len(_LOG_OPENING)) in (_LOG_OPENING, b"") else []
+    return ours
+
+
+def size(session: int) -> int:
+    return sum(map(size_of, files(session)))
+
+
+def delete(session: int) -> None:
+    """Our files, and the folders that this leaves empty."""
+    for path in files(session):
+        with contextlib.suppress(OSError):
+            path.unlink()
+            for folder in itertools.takewhile(lambda each: each != paths.work_dir(session).parent, path.parents):
+                folder.rmdir()
 
 
 def _write(path: Path, text: str, flags: int) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import sqlite3
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from magic_context.store.database import Store
 
 # What no host has a copy of. Sessions can be imported again, and the search index is rebuilt from them.
 _PRECIOUS = ("project", "memory", "note", "primer", "version", "workspace", "workspace_member")
+_UNASKED = re.compile(r"\d{8}-\d{6}-before-(?:format-\d+|restore)(?:-\d+)?\.db(?:-wal|-shm)?")
 
 
 def existing() -> list[Path]:
@@ -21,7 +23,7 @@ def existing() -> list[Path]:
 
 def unasked() -> list[Path]:
     """The copies made before an upgrade or a restore, with their journals."""
-    return list(paths.backups().glob("????????-??????-before-*.db*"))
+    return [path for path in paths.backups().glob("*") if _UNASKED.fullmatch(path.name)]
 
 
 def check(backup: Path) -> None:
@@ -38,7 +40,7 @@ def check(backup: Path) -> None:
 def restore(backup: Path) -> Path | None:
     """Put a checked backup in the database's place, and return where the old one went. No daemon may be running."""
     database = paths.database()
-    fresh = files.copy_database(backup, database.with_name("restored.db"))
+    fresh = files.copy_database(backup, database.with_suffix(".restored"))
     _keep_counters(database, fresh)
     old = _set_aside("before-restore")
     fresh.replace(database)
@@ -48,7 +50,7 @@ def restore(backup: Path) -> Path | None:
 def salvage() -> tuple[Path | None, dict[str, int]]:
     """Start a new database with the memories that can still be read. Returns the old file and the rows saved."""
     database = paths.database()
-    fresh = database.with_name("salvaged.db")
+    fresh = database.with_suffix(".salvaged")
     fresh.unlink(missing_ok=True)
     Store(fresh).close()
     saved = dict.fromkeys((*_PRECIOUS, "folder"), 0)  # the first backups lack that one

@@ -108,9 +108,10 @@ def _unindex(session: int, start: int) -> int:
 
 
 def _unlink(session: int) -> None:
+    """Notes and memories keep its number, which is never reused: a note of no session is shown in every session."""
     SideCallRow.update(session=None).where(SideCallRow.session == session).execute()
     for table in (MemoryRow, NoteRow):
-        table.update(session=None, ordinal=None).where(table.session == session).execute()
+        table.update(ordinal=None).where(table.session == session).execute()
 
 
 async def delete_session(daemon: Daemon, session: int) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from magic_context.upkeep.retention import DAY, Retention
+from magic_context.upkeep.retention import DAY, GRACE, Retention
 
 
 async def test_a_pruned_session_goes_on_and_its_summary_leads_to_no_wrong_message(world):
@@ -17,6 +17,9 @@ async def test_a_pruned_session_goes_on_and_its_summary_leads_to_no_wrong_messag
     await host.work(1)
     world.configure(retention={"days": 30})
     world.now += 31 * DAY
+    await world.daemon.get(Retention).prune()
+    assert "will delete" in host.notices.pop()
+    world.now += GRACE
     await world.daemon.get(Retention).prune()
 
     await host.work(30)

@@ -1,19 +1,16 @@
 import asyncio
 import itertools
-import re
 
 import pytest
 
 from magic_context import paths
 from magic_context.errors import UserError
 from magic_context.search.indexer import Indexer
-from magic_context.store import files, inspection
+from magic_context.store import files
 from magic_context.store.tables.dreamer import RunRow
 from magic_context.store.tables.search import DocumentVectorRow
 from magic_context.store.tables.sessions import SessionRow
 from magic_context.upkeep import forget
-from magic_context.upkeep.retention import DAY, Retention
-from tests.rig.sandbox import write
 
 
 async def converse(host, session, word, size=1):
@@ -108,30 +105,3 @@ async def test_a_forgotten_project_leaves_no_byte_behind_and_can_start_again(con
     await converse(host, "a", "quokka")
     assert "quokka" in await host.tool("ctx_search", query="quokka")
     assert (await host.call("forget", project=str(tmp_path / "zqxjkv")))["counts"]["session"] == 1
-
-
-async def test_retention_prunes_the_oldest_and_spares_what_is_in_use(connect, daemon):
-    host, retention = await connect(host="pi"), daemon.get(Retention)
-    for key, days in (("ancient", 90), ("old", 20), ("recent", 5), ("today", 0)):
-        await converse(host, key, key, size=20_000)
-        await daemon.store.write(
-            SessionRow.update(updated=daemon.clock() - days * DAY).where(SessionRow.key == key).execute
-        )
-
-    async def left_with(**settings):
-        write(paths.config_file(), {"retention": settings})
-        await retention.prune()
-        return await keys(daemon)
-
-    assert len(await left_with()) == len(await left_with(days=1, max_megabytes="lots")) == 4
-    assert await left_with(days=30) == ["old", "recent", "today"]
-    limit = inspection.disk_use()["total"] - 200_000
-    assert await left_with(max_megabytes=limit / 10**6) == ["recent", "today"]
-    assert inspection.disk_use()["total"] < limit
-    assert await left_with(max_megabytes=0.01) == ["today"]
-    assert "retention.max_megabytes" in (await host.call("status"))["attention"][0]
-    reply = await host.call("tool.call", name="ctx_expand", arguments={"session": 1, "message": 1}, session="today")
-    assert re.fullmatch(r"Session 1 was pruned on [\d-]+, under the setting retention.days.", reply["text"])
-    await host.call("forget", session="ancient")
-    assert not on_disk("ancient")
-    assert await host.tool("ctx_expand", session=1, message=1) == "This project has no session 1."

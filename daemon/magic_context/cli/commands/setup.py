@@ -7,6 +7,7 @@ import click
 from magic_context import __version__, adapter, paths, wiring
 from magic_context.adapter import Adapter, Change
 from magic_context.cli import changes, screen
+from magic_context.config import places
 from magic_context.errors import UserError
 from magic_context.rpc import launch
 
@@ -93,6 +94,7 @@ def _make_data_folder() -> None:
         paths.data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise UserError(launch.cannot_write(error)) from error
+    places.note()
 
 
 def _offer_import(yes: bool) -> list[str]:

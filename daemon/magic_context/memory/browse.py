@@ -48,7 +48,8 @@ class PrimerPage(Page):
 def shown(row: MemoryRow, project: Project | None) -> Json:
     values = versions.columns(row)
     del values["digest"]
-    shared = project is not None and row.project != project.id and row.scope != visibility.GLOBAL
+    shared = project is not None and visibility.is_a_neighbours(row, project.id)
+    values |= {"displaced": []} if shared else {}
     return values | {"untrusted": provenance.untrusted(row), "private": provenance.private(row), "read_only": shared}
 
 
@@ -98,7 +99,9 @@ async def memory(daemon: Daemon, project: Project, number: int) -> Json:
 
 def _disputed(project: str) -> tuple[list[list[MemoryRow]], list[MemoryRow]]:
     current = facts.Current(visibility.visible(project))
-    return current.conflicts(), [row for row in current.rows if row.displaced]
+    return current.conflicts(), [
+        row for row in current.rows if row.displaced and not visibility.is_a_neighbours(row, project)
+    ]
 
 
 async def conflicts(daemon: Daemon, project: Project) -> Json:

@@ -60,6 +60,11 @@ def visible(project: str, scope: str | None = None) -> Any:
     return writable(project) | (shared & (MemoryRow.status == "active") & (MemoryRow.scope == PROJECT))
 
 
+def is_a_neighbours(row: MemoryRow, project: str) -> bool:
+    """Then the project may read its present wording, and nothing earlier."""
+    return bool(row.project != project and row.scope != GLOBAL)
+
+
 def lookup(project: str, ids: list[int]) -> dict[int, MemoryRow]:
     """The visible ones among `ids`. A hidden id is as absent as a missing one."""
     possible = [number for number in ids if 0 < number <= MAX_ID]
@@ -71,6 +76,6 @@ def own(project: str, number: int) -> MemoryRow:
     row = lookup(project, [number]).get(number)
     if row is None:
         raise UserError(f"Memory #{number} was not found. Nothing was changed; ctx_search finds ids.")
-    if row.project != project and row.scope != GLOBAL:
+    if is_a_neighbours(row, project):
         raise UserError(f"Memory #{number} is shared by another project and is read-only here. Nothing was changed.")
     return row

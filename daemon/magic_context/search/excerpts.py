@@ -15,7 +15,8 @@ from magic_context.store.database import db
 from magic_context.store.tables.search import CommitRow
 from magic_context.store.tables.sessions import CompartmentRow
 
-_LONGEST_SECRET = 4000  # a private key
+_LONGEST_SECRET = 4000  # but for a private key, which is found by its first line
+_LONGEST_KEY = 100_000
 _COPIES = 3  # after that many, the rest with the same words are taken for copies unread
 _WHOLE_DOCUMENT = 2000  # a rule that is cut short may say the opposite
 
@@ -56,7 +57,9 @@ def _text(
         text = secrets.mask(text) if masked else text
         return text[:width], False, len(text) > width
     start, end = _window(text, low, high, width, query, weights)
-    around = text[max(start - _LONGEST_SECRET, 0) : end + _LONGEST_SECRET]
+    reach = max(start - _LONGEST_SECRET, 0)
+    key = text.rfind("-----BEGIN ", max(start - _LONGEST_KEY, 0), reach + len("-----BEGIN "))
+    around = text[reach if key < 0 else key : end + _LONGEST_SECRET]
     if masked and secrets.mask(around) != around:
         # Cutting first could leave half a secret that is no longer recognised.
         length, text = len(text), secrets.mask(text)

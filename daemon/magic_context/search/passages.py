@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from magic_context.base import secrets
 from magic_context.search import terms
 from magic_context.transcript.activity import arguments
 from magic_context.transcript.message import Message, Part
@@ -71,12 +72,19 @@ def fingerprint(passage: Passage) -> str:
     return "#" + hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
 
 
+def _named(name: str, value: object) -> object:
+    """An argument keeps its name where only that shows it to be a credential, or it could not be masked."""
+    if isinstance(value, str | int) and len(str(value)) < SIZE and secrets.find(named := f'{name}: "{value}"'):
+        return value if secrets.find(str(value)) else named
+    return value
+
+
 def _flatten(value: object) -> Iterator[str]:
     pending = [value]  # no recursion: one absurdly nested call must not stop the index for good
     while pending:
         item = pending.pop()
         if isinstance(item, dict | list):
-            pending += reversed(item.values() if isinstance(item, dict) else item)
+            pending += reversed([_named(*pair) for pair in item.items()] if isinstance(item, dict) else item)
         elif item is not None:
             yield str(item)
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from magic_context.adapter import RecordedSession
+from magic_context.base.secrets import mask
 from magic_context.daemon import Daemon
 from magic_context.sessions.records import Changes
 from magic_context.sessions.registry import Address, Sessions
@@ -92,7 +93,7 @@ async def import_session(daemon: Daemon, host: str, recorded: RecordedSession, d
         await session.inherit(messages)
         # A session that we manage keeps its place: the file may be behind, or on another branch.
         managed, head = bool(session.meter.head), session.timeline.head
-        session.row.title = recorded.title or session.row.title
+        session.row.title = mask(recorded.title) or session.row.title
         chunks = _additions(session.tree, recorded.messages, managed)
         while (made := await asyncio.to_thread(next, chunks, None)) is not None:
             if made:

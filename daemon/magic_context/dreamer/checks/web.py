@@ -4,6 +4,7 @@ import asyncio
 import json
 from html.parser import HTMLParser
 
+from magic_context.base import secrets
 from magic_context.dreamer.checks import fetch, releases
 from magic_context.dreamer.checks.language import Web
 from magic_context.dreamer.checks.look import Limited, Look, Outcome, Uncheckable, search
@@ -58,7 +59,7 @@ def _judge(check: Web, look: Look, page: fetch.Page) -> Outcome:
     content = _content(page, check.field)
     where = f"{check.field} at {check.url}" if check.field else check.url
     if check.version:
-        if not releases.version(name := shorten(content, 40)):
+        if not releases.version(name := shorten(secrets.mask(content), 40)):
             raise UserError(f"{where} is not a version.")
         return Outcome(releases.matches(name, "*", check.version, False), f"{where} is {name}")
     if check.state == "changed":

@@ -24,7 +24,7 @@ def _marks(row: MemoryRow, reader: str) -> Json:
 
 
 def _value(row: MemoryRow, reader: str, project: str) -> Json:
-    scope = row.scope if row.project == project or row.scope == visibility.GLOBAL else "workspace"
+    scope = "workspace" if visibility.is_a_neighbours(row, project) else row.scope
     shown = {"object": hidden.label(row.object), "validFrom": provenance.written_on(row), "scope": scope}
     return shown | _marks(row, reader)
 
@@ -32,7 +32,7 @@ def _value(row: MemoryRow, reader: str, project: str) -> Json:
 def fact(row: MemoryRow, reader: str, project: str) -> Json:
     shown = {"id": row.id, "subject": hidden.label(row.subject), "predicate": hidden.label(row.predicate)}
     shown |= _value(row, reader, project)
-    if row.displaced:
+    if row.displaced and not visibility.is_a_neighbours(row, project):
         values = (
             f'"{shorten(hidden.label(mark["object"]), 120)}" saved by {mark["writer"]} on {mark["day"]}'
             for mark in row.displaced

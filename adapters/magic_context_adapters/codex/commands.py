@@ -39,7 +39,7 @@ def _reply(text: str, ends_turn: bool) -> web.Response:
     """It reports no usage, so Codex keeps its own count of the window."""
     key = uuid.uuid4().hex
     item = {"type": "message", "id": f"msg_{key}", "role": "assistant"}
-    item["phase"] = "final_answer" if ends_turn else "commentary"
+    item["phase"] = "final_answer"  # or Codex folds it away with the steps of the turn
     said = {"type": "output_text", "text": typed.HEADING + text}
     events: list[Json] = [
         {"type": "response.created", "response": {"id": f"resp_{key}"}},

@@ -12,7 +12,7 @@ from magic_context.transcript.routes import Meaning, Route
 _NOTES = "internal_chat_message_metadata_passthrough"
 _OPENING = re.compile(
     r"\s*(?:</?(?P<tag>[a-z_]+)[ >]|(?P<agents_md># AGENTS\.md instructions)"
-    r"|(?P<summary>Another language model started to solve this problem))"
+    r"|(?P<summary>Another language model started to solve this problem)|(?P<side>Side conversation boundary\.\n))"
 )
 
 
@@ -28,6 +28,7 @@ _AS_USER = (
     _route("skill", "instruction", "a skill", is_replaced=True, pattern=r"\A\s*<skill>\s*<name>(?P<topic>[^<]*)"),
     _route("codex_internal_context", "instruction", "the goal", is_replaced=True),
     _route("summary", "instruction", "Codex's own summary", is_replaced=True),
+    _route("side", "instruction", "the start of a side conversation"),
     _route("user_shell_command", "report", "a command that the user ran"),
     _route("user_action", "report", "a review that the user ran"),
     _route("subagent_notification", "report", "news of a subagent"),

@@ -73,7 +73,7 @@ class Codex(Host):
             tokens = dict.fromkeys(("id_token", "access_token"), unsigned_token())
             tokens |= {"refresh_token": "never-used", "account_id": ACCOUNT}
             login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2099-01-01T00:00:00Z"}
-            account = {"id": ACCOUNT, "workspace_backend_origin": "NO_CONSTRAINT"}
+            account = {"id": ACCOUNT, "workspace_backend_origin": self.model.url.replace("http:", "https:")}
             account["account_routing_override"] = "NO_CONSTRAINT"
             self.model.pages["/backend-api/wham/accounts/check"] = {"accounts": [account]}
         write(self.home / ".codex/auth.json", login)

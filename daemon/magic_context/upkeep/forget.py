@@ -10,6 +10,7 @@ from magic_context.daemon import Daemon
 from magic_context.errors import UserError
 from magic_context.memory.versions import KINDS
 from magic_context.projects import Projects
+from magic_context.projects.checkout import is_gone, resolved
 from magic_context.projects.moves import tables_of_projects
 from magic_context.search import backlog
 from magic_context.sessions.registry import Sessions
@@ -66,6 +67,8 @@ def of_session(name: str, keep_memories: bool) -> Doomed:
 async def of_project(daemon: Daemon, name: str) -> Doomed:
     """`name` is its id, or a folder in it. The folder need not exist any more."""
     project = None if name.startswith(("git:", "dir:")) else await daemon.get(Projects).find(name)
+    if project and is_gone(path := resolved(name)) and project.root != str(path):
+        raise UserError(f"There is no folder {name}. To forget the project around it, name {project.root}.")
 
     def gather() -> Doomed:
         ids = _ids(ProjectRow, ProjectRow.id == (project.id if project else name))

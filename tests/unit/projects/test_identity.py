@@ -82,6 +82,14 @@ async def test_repositories_from_one_starter_share_nothing(daemon, clone):
     assert await known(daemon, ours) == ["Kept apple", "Old", "Said apple"]
 
 
+async def test_a_mistyped_folder_does_not_forget_the_repository_around_it(daemon, starter):
+    await work(daemon, starter, "apple")
+    with pytest.raises(UserError, match="no folder"):
+        await Caller(daemon).call("forget", project=str(starter / "typo"))
+    shutil.rmtree(starter)
+    assert (await Caller(daemon).call("forget", project=str(starter)))["counts"]["session"] == 1
+
+
 async def test_a_repository_at_home_holds_only_its_own_folder(daemon, ids, home):
     repository(home)
     write(home / "magic-context.jsonc", {"memory": {"enabled": False}})

@@ -10,6 +10,7 @@ from tests.rig.sandbox import Sandbox
 def home(tmp_path, monkeypatch):
     """No test sees the real HOME or data."""
     hosts = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "OPENCODE_CONFIG_DIR", "OPENCODE_DB")
+    hosts += ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "ZDOTDIR")
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "MAGIC_CONTEXT_DISABLE", *hosts):
         monkeypatch.delenv(name, raising=False)
     (tmp_path / "home").mkdir()

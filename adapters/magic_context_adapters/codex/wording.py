@@ -82,6 +82,6 @@ def label(item: Json, index: int, text: str) -> str:
     found = (opening["tag"] or opening.lastgroup or "") if opening else ""
     if item["role"] != "user":
         return found if found in _LABELS else "developer"
-    if noted.startswith("user.") and found != "image":
+    if noted.startswith("user.") and found not in ("image", "side"):
         return ""
     return found if found in _USER_LABELS else "added" if noted else ""

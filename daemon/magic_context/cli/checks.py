@@ -12,7 +12,7 @@ from pathlib import Path
 
 from magic_context import __version__, adapter, paths
 from magic_context.adapter import Adapter, Finding
-from magic_context.cli import lessons, screen
+from magic_context.cli import lessons, screen, unmanaged
 from magic_context.config import live
 from magic_context.errors import UserError
 from magic_context.rpc import client, launch
@@ -125,6 +125,8 @@ def _daemon() -> Iterator[Finding]:
 
 def _host(host: Adapter) -> list[Finding]:
     try:
-        return host.installer.check(paths.command()) if host.installer.detected() or host.installer.uninstall() else []
+        if not (host.installer.detected() or host.installer.uninstall()):
+            return []
+        return host.installer.check(paths.command()) + (unmanaged.check(host) if host.program else [])
     except UserError as error:
         return [Finding("error", str(error))]

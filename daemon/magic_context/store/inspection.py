@@ -29,6 +29,15 @@ def sessions_called(key: str) -> list[int]:
         return [number for (number,) in connection.execute("SELECT id FROM session WHERE key = ?", (key,))]
 
 
+def last_request(host: str, key: str) -> float:
+    """When we last planned a request of this session, or 0."""
+    if not paths.database().exists():
+        return 0
+    query = "SELECT MAX(time) FROM request JOIN session ON session.id = session_id WHERE host = ? AND key = ?"
+    with opened(paths.database()) as connection:
+        return float(connection.execute(query, (host, key)).fetchone()[0] or 0)
+
+
 def disk_use() -> dict[str, int]:
     """Bytes by kind of file."""
     kinds = {

@@ -6,17 +6,23 @@ import click
 
 from magic_context import __version__, adapter, paths, wiring
 from magic_context.adapter import Adapter, Change
-from magic_context.cli import changes, screen
+from magic_context.cli import aliases, changes, screen
 from magic_context.config import places
 from magic_context.errors import UserError
 from magic_context.rpc import launch
 
 
 @click.command()
-@changes.host_option("pi, omp, opencode or ck-mc (Claude Code), even if not found.")
+@changes.host_option("pi, omp, opencode, codex or ck-mc (Claude Code), even if not found.")
 @click.option("--yes", "-y", is_flag=True, help="Make the changes without asking.")
 @click.option("--dry-run", is_flag=True, help="Only show the changes.")
-def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
+@click.option(
+    "--aliases/--no-aliases",
+    "with_aliases",
+    default=None,
+    help="Add shell aliases that start `claude` and `codex` behind the gateway. Default: ask, and with --yes add none.",
+)
+def command(hosts: tuple[str, ...], yes: bool, dry_run: bool, with_aliases: bool | None) -> None:
     """Wire your coding agents in.
 
     Finds the hosts on this machine, shows what it will change, and ends with a sample session if none is stored yet.
@@ -39,6 +45,7 @@ def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     screen.say()
     accepted = dry_run or not any(planned.values()) or screen.agreed("Make these changes?", yes)
     if dry_run:
+        errors += _offer_aliases(chosen, with_aliases, yes, dry_run)
         screen.say("This was a dry run: nothing was changed.")
     elif not accepted and screen.interactive():
         screen.say("Nothing was changed.")
@@ -52,7 +59,7 @@ def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
                 screen.say("Done." if own or any(made.values()) else "Nothing to change.", mark="ok")
         else:
             screen.say("No host was changed, because there is no terminal to ask on.", mark="warning")
-        errors += _offer_import(yes)
+        errors += _offer_aliases(chosen, with_aliases, yes, dry_run) + _offer_import(yes)
         demo.show()
         if chosen or not errors:
             _show_next(chosen, accepted, remedies)
@@ -95,6 +102,34 @@ def _make_data_folder() -> None:
     except OSError as error:
         raise UserError(launch.cannot_write(error)) from error
     places.note()
+
+
+def _offer_aliases(hosts: list[Adapter], wanted: bool | None, yes: bool, dry_run: bool) -> list[str]:
+    """Returns what went wrong. They change what a command does, so they are asked about by themselves."""
+    try:
+        programs = [host.program for host in hosts if host.program and not aliases.is_set(host.program)]
+        if wanted is False or not programs:
+            return []
+        screen.heading("Shell aliases")
+        for program in programs:
+            if not aliases.shell_file():
+                screen.finding(
+                    "note", f"In your shell, make `{program}` an alias for `magic-context run -- {program}`."
+                )
+            elif aliases.is_taken(program):
+                screen.finding("note", f"You have your own `{program}`. Put `magic-context run --` in front within it.")
+        for change in aliases.add(programs):
+            changes.show(change)
+            if not dry_run and (wanted or (not yes and screen.agreed("  Add them?", False))):
+                changes.apply(aliases.add(programs))
+                screen.finding("ok", "Added. They hold in new terminals.")
+            elif not wanted:
+                screen.say(*screen.prose("To add them: `magic-context setup --aliases`"), indent=4)
+    except UserError as error:
+        if wanted:
+            return [str(error)]
+        screen.finding("note", f"No shell alias can be added. {error}")
+    return []
 
 
 def _offer_import(yes: bool) -> list[str]:

@@ -1,7 +1,8 @@
 import click
 
 from magic_context import adapter, paths
-from magic_context.cli import changes, screen
+from magic_context.adapter import Adapter, Change
+from magic_context.cli import aliases, changes, screen
 from magic_context.errors import UserError
 from magic_context.rpc import launch
 
@@ -13,7 +14,7 @@ from magic_context.rpc import launch
 def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     """Undo what setup did, and keep your data."""
     chosen = changes.named(hosts) or adapter.installed()
-    planned, errors = changes.gather(chosen, lambda host: host.installer.uninstall())
+    planned, errors = changes.gather(chosen, _undo)
     wired = [host for host in chosen if planned.get(host.name)]
     for host in wired:
         screen.say((host.title, "bold"))
@@ -26,7 +27,7 @@ def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
         screen.say("This was a dry run: nothing was changed.")
     else:
         screen.insist("Make these changes?", yes, default=True)
-        made, failures = changes.carry_out(wired, lambda host: host.installer.uninstall())
+        made, failures = changes.carry_out(wired, _undo)
         errors += failures
         if made:
             screen.say(f"Done. Restart {' and '.join(host.title for host in wired if host.name in made)}.", mark="ok")
@@ -35,3 +36,7 @@ def command(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
         launch.stop("`magic-context uninstall`")
     if errors:
         raise UserError("\n".join(errors))
+
+
+def _undo(host: Adapter) -> list[Change]:
+    return host.installer.uninstall() + (aliases.remove(host.program) if host.program else [])

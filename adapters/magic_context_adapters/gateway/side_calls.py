@@ -29,7 +29,9 @@ async def complete(login: Login, params: Json) -> Json:
     provider, _, model = (params.get("model") or f"{own}/{login.model['id']}").partition("/")
     if provider != own:
         raise UserError(f"This host cannot call {provider}/{model}. Name an {own}/ model, or an endpoint.")
-    body = wire.side_call(model, params["system"], params["prompt"], params["max_tokens"])
+    # Providers count reasoning as output. What the host itself asks for is known to be allowed.
+    limit = params["max_tokens"] + params.get("reasoning_tokens", 0)
+    body = wire.side_call(model, params["system"], params["prompt"], min(limit, login.model["max_output"] or limit))
     reply = wire.reply()
     try:
         async with await upstream.send("POST", login.target, login.key, body) as response:

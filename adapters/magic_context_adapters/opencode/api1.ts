@@ -90,11 +90,15 @@ export class Api1 {
     return helpers.some(({ prompt }) => system.some((text) => text.startsWith(prompt)));
   }
 
-  async model({ providerID, modelID }: Json): Promise<Json> {
+  async model(chosen: Json): Promise<Json> {
+    const { provider, model } = await this.listed(chosen);
+    return describeModel(model, model.api?.npm ?? "", provider?.options?.baseURL ?? model.api?.url ?? "", model.cost);
+  }
+
+  async listed({ providerID, modelID }: Json): Promise<Json> {
     const { providers } = await this.once("providers", () => this.client.config.providers());
     const provider = providers.find((provider: Json) => provider.id === providerID);
-    const model = provider?.models[modelID] ?? { providerID, id: modelID };
-    return describeModel(model, model.api?.npm ?? "", provider?.options?.baseURL ?? model.api?.url ?? "", model.cost);
+    return { provider, model: provider?.models[modelID] ?? { providerID, id: modelID } };
   }
 
   /** Each has `id`, `description` and `parameters`. Those of MCP servers are missing. */
@@ -123,12 +127,14 @@ export class Api1 {
   }
 }
 
-export function sideApi1({ session }: Json): SideApi {
+export function sideApi1({ session }: Json, api: Api1): SideApi {
   return {
+    variants: async ({ providerID, id }) =>
+      Object.keys((await api.listed({ providerID, modelID: id })).model.variants ?? {}),
     create: async (title, parentID) => (await dataOf(session.create({ body: { title, parentID } }))).id,
     async run(id, text, model) {
       const chosen = model && { providerID: model.providerID, modelID: model.id };
-      const body = { agent: SIDE_AGENT, model: chosen, parts: [{ type: "text", text }] };
+      const body = { agent: SIDE_AGENT, model: chosen, variant: model?.variant, parts: [{ type: "text", text }] };
       const { info, parts } = await dataOf(session.prompt({ path: { id }, body }));
       const error = info.error && (info.error.data?.message ?? info.error.name);
       const used = `${info.providerID}/${info.modelID}`;

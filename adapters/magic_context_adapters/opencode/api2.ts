@@ -10,11 +10,13 @@ export function keyOf2({ id, role, content }: Json): string {
   return `${role} ${content.length} ${id ?? content[0]?.id ?? content[0]?.text}`;
 }
 
-export async function modelOf(ctx: Json, { providerID, id }: Json): Promise<Json> {
-  const listed = (await ctx.model.list()).data.find(
-    (model: Json) => model.providerID === providerID && model.id === id,
-  );
-  const model = listed ?? { providerID, id };
+async function listed(ctx: Json, { providerID, id }: Json): Promise<Json> {
+  const models: Json[] = (await ctx.model.list()).data;
+  return models.find((model) => model.providerID === providerID && model.id === id) ?? { providerID, id };
+}
+
+export async function modelOf(ctx: Json, chosen: Json): Promise<Json> {
+  const model = await listed(ctx, chosen);
   const cost = model.cost?.find((cost: Json) => !cost.tier);
   const cache_ttl = model.settings?.cache?.ttl === "1h" ? 3600 : 0;
   return { ...describeModel(model, model.package ?? "", model.settings?.baseURL ?? "", cost), cache_ttl };
@@ -28,6 +30,7 @@ export async function lastReply(ctx: Json, sessionID: string): Promise<Json> {
 export function sideApi2(ctx: Json): SideApi {
   const { session } = ctx;
   return {
+    variants: async (model) => ((await listed(ctx, model)).variants ?? []).map(({ id }: Json) => id),
     create: async (title, parentID, model) =>
       (await session.create({ title, parentID, model, permissions: DENY_ALL })).id,
     async run(sessionID, text) {

@@ -1,6 +1,6 @@
 // The hooks of OpenCode 1. They pass messages and apply patches; the daemon decides everything.
 import type { Json } from "../shim/channel.ts";
-import { extendSchema, type ToolSpec } from "../shim/client.ts";
+import { extendSchema, outputLimit, type ToolSpec } from "../shim/client.ts";
 import { Api1, sideApi1 } from "./api1.ts";
 import { HostCompaction } from "./compaction1.ts";
 import { Link, reportError } from "./link.ts";
@@ -77,7 +77,7 @@ function requestHooks(link: Link, api: Api1, requests: Requests1, side: SideCall
       const session = link.find(sessionID);
       if (session?.sent && !["compaction", "title"].includes(agent)) compaction.asked(sessionID, session.subagent);
       const call = side.active.get(sessionID);
-      if (call && output.maxOutputTokens) output.maxOutputTokens = Math.min(output.maxOutputTokens, call.max_tokens);
+      if (call) output.maxOutputTokens &&= outputLimit(call, output.maxOutputTokens);
     },
   };
 }
@@ -85,7 +85,7 @@ function requestHooks(link: Link, api: Api1, requests: Requests1, side: SideCall
 export async function hooks1({ client, directory }: Json): Promise<Json> {
   const api = new Api1(client);
   const compaction = new HostCompaction();
-  const side = new SideCalls(sideApi1(client));
+  const side = new SideCalls(sideApi1(client, api));
   const link = new Link({
     hello: { dialect: "v1", directory },
     shape: { keyOf: keyOf1, slim },

@@ -1,5 +1,6 @@
 // The hooks of OpenCode 2. They pass messages and apply patches; the daemon decides everything.
 import type { Json } from "../shim/channel.ts";
+import { outputLimit } from "../shim/client.ts";
 import { placeMarks } from "../shim/marks.ts";
 import { keyOf2, sideApi2 } from "./api2.ts";
 import { Link, reportError } from "./link.ts";
@@ -27,7 +28,8 @@ async function hookRequests({ session: { hook } }: Json, requests: Requests2, si
     const call = side.active.get(request.sessionID);
     if (!call) return requests.prepare(request);
     Object.assign(request, { system: [{ type: "text", text: call.system }], tools: {} });
-    request.options.maxTokens = Math.min(request.options.maxTokens ?? Infinity, call.max_tokens);
+    // The host leaves the limit out where the provider refuses one.
+    request.options.maxTokens &&= outputLimit(call, request.options.maxTokens);
   });
   for (const name of ["compaction", "generate"]) {
     await hook(name, (request: Json) => (side.active.has(request.sessionID) ? undefined : requests.peek(request)));

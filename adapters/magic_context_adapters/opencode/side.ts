@@ -3,6 +3,8 @@ import type { Json } from "../shim/channel.ts";
 
 export const SIDE_TITLE = "Magic Context side call";
 export const SIDE_AGENT = "magic-context";
+// The host picks among these variants of a model for its own titles.
+const LEAST_EFFORT = ["none", "minimal", "low"];
 
 interface SideReply {
   text: string;
@@ -14,6 +16,7 @@ interface SideReply {
 
 /** The steps of a side call, as one version of the host spells them. */
 export interface SideApi {
+  variants(model: Json): Promise<string[]>;
   create(title: string, parentID: string | undefined, model: Json): Promise<string>;
   run(id: string, prompt: string, model: Json): Promise<SideReply>;
   remove(id: string): Promise<unknown>;
@@ -38,8 +41,7 @@ export class SideCalls {
   }
 
   async complete(params: Json, parent: string | undefined, name: string | undefined, signal: AbortSignal) {
-    const [providerID, ...rest] = name?.split("/") ?? [];
-    const model = name ? { providerID, id: rest.join("/") } : undefined;
+    const model = name ? await this.withLeastEffort(name) : undefined;
     const id = await this.api.create(`${SIDE_TITLE} ${process.pid}`, parent, model);
     this.active.set(id, params);
     try {
@@ -54,6 +56,13 @@ export class SideCalls {
       await this.api.remove(id).catch(() => {});
       this.active.delete(id);
     }
+  }
+
+  private async withLeastEffort(name: string): Promise<Json> {
+    const [providerID, ...rest] = name.split("/");
+    const model = { providerID, id: rest.join("/") };
+    const variants = await this.api.variants(model);
+    return { ...model, variant: LEAST_EFFORT.find((variant) => variants.includes(variant)) };
   }
 
   /** Removes what a host that was killed in mid-call has left. */

@@ -5,7 +5,8 @@ import { Conversation, OFFLINE } from "../shim/conversation.ts";
 import { placeMarks, SPARE_MARKS } from "../shim/marks.ts";
 import { answerCompaction } from "./compaction.ts";
 import { isSideQuestion, keyOf, withoutStrayReasoning, withoutUsage } from "./messages.ts";
-import { complete, describeModel, extendTools, usageOf, withoutTools } from "./models.ts";
+import { describeModel, extendTools, usageOf, withoutTools } from "./models.ts";
+import { complete } from "./side.ts";
 import { installTodos } from "./todos.ts";
 import { defineTool, reactivate } from "./tools.ts";
 

@@ -39,6 +39,11 @@ export function extendSchema(schema: Json, properties: Json): Json {
   return { ...schema, properties: { ...schema.properties, ...properties } };
 }
 
+/** For a side call. Providers count reasoning as output, and refuse a limit above the model's own. */
+export function outputLimit({ max_tokens, reasoning_tokens = 0 }: Json, most?: number): number {
+  return Math.min(max_tokens + reasoning_tokens, most || max_tokens);
+}
+
 export function isLocal(address: string): boolean {
   return /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$)/.test(address);
 }

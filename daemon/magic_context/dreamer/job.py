@@ -10,7 +10,7 @@ from magic_context.daemon import Client, Daemon
 from magic_context.dreamer import edits, runs
 from magic_context.errors import UserError
 from magic_context.memory.versions import Stamp
-from magic_context.models.side_calls import SideCall, SideCalls, Unavailable
+from magic_context.models.side_calls import REASONING_TOKENS, SideCall, SideCalls, Unavailable
 from magic_context.projects import Project
 from magic_context.transcript import tokens
 
@@ -19,7 +19,7 @@ Args = TypeVarTuple("Args")
 
 DISABLED = "The dreamer is off, because dreamer.disable is true in your magic-context.jsonc."
 _PATIENCE = 20
-_MAX_TOKENS = 4000  # room for a model that reasons before it answers
+_MAX_TOKENS = 4000
 _FEWEST_TOKENS = 500
 
 
@@ -113,6 +113,7 @@ class Job:
             host=host,
             patience=_PATIENCE,
             run=self.run,
+            reasoning_tokens=min(max(0, room - max_tokens), REASONING_TOKENS),
         )
         return (await self.daemon.get(SideCalls).complete(call)).text
 

@@ -1,6 +1,7 @@
 """One request to an OpenAI-compatible or Anthropic server."""
 
 import json
+import re
 from typing import Any
 
 from magic_context.config.background import Endpoint
@@ -8,6 +9,7 @@ from magic_context.models.attempts import Completion, Miss, hint_in_headers, hin
 from magic_context.transcript.message import Json, Usage
 from magic_context.transcript.text import shorten
 
+_LIMIT_REFUSED = re.compile(r"HTTP 4(?:00|13|22): .*(?:token|context|length)", re.IGNORECASE)
 _REMEDIES = {
     401: " Check side_calls.endpoint.api_key.",
     403: " Check side_calls.endpoint.api_key.",
@@ -15,7 +17,19 @@ _REMEDIES = {
 }
 
 
-async def complete(endpoint: Endpoint, model: str, system: str, prompt: str, max_tokens: int, now: float) -> Completion:
+async def complete(
+    endpoint: Endpoint, model: str, system: str, prompt: str, limits: tuple[int, int], now: float
+) -> Completion:
+    """`limits` are on the output, with room for reasoning and without. A small model or window refuses the first."""
+    try:
+        return await _ask(endpoint, model, system, prompt, limits[0], now)
+    except Miss as miss:
+        if not _LIMIT_REFUSED.match(str(miss)):
+            raise
+    return await _ask(endpoint, model, system, prompt, limits[1], now)
+
+
+async def _ask(endpoint: Endpoint, model: str, system: str, prompt: str, max_tokens: int, now: float) -> Completion:
     body: Json = {"model": model, "max_tokens": max_tokens, "messages": [{"role": "user", "content": prompt}]}
     if endpoint.api == "anthropic":
         body |= {"system": system} if system else {}

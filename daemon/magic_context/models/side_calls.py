@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from magic_context.base.secrets import mask
 from magic_context.daemon import Client, Daemon, Service
 from magic_context.errors import UserError
 from magic_context.models import endpoint, spending
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _NO_MODEL = "No model is at hand. Open {}, or set side_calls.endpoint in your own magic-context.jsonc."
 _ROUNDS = 3
+REASONING_TOKENS = 6000  # room beside the answer: many models reason unasked, and providers count that as output
 _MARGIN = 1.25  # a provider may count more tokens in a prompt than we do
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 _PASSING = re.compile(r"\b(?:408|429|5\d\d)\b|overloaded|rate.?limit", re.IGNORECASE)
@@ -57,7 +59,7 @@ class SideCall:
     project: str
     system: str
     prompt: str
-    max_tokens: int
+    max_tokens: int  # of the answer
     timeout: float  # for each attempt
     models: tuple[str | None, ...] = (None,)  # provider/id, tried in order; None is the endpoint's, then the host's own
     client: Client | None = None  # the host to ask; a session's text goes to no other
@@ -67,6 +69,7 @@ class SideCall:
     host: str = ""  # outside a session, the one kind of host that may see the text
     patience: float = 0  # seconds that may be slept between attempts
     run: int | None = None
+    reasoning_tokens: int = REASONING_TOKENS
 
 
 @dataclass(frozen=True)
@@ -155,11 +158,12 @@ class SideCalls(Service):
     async def _attempt(self, call: SideCall, route: _Route, size: int) -> Completion:
         row = SideCallRow(time=self.daemon.clock(), purpose=call.purpose, project=call.project, session=call.session)
         row.model, row.run, row.ok, row.input, row.output = route.model or "", call.run, False, 0, 0
-        row.reserved = int(size * _MARGIN) + call.max_tokens
+        most = call.max_tokens + call.reasoning_tokens
+        row.reserved = int(size * _MARGIN) + most
         await self._reserve(row)
         failures = self.daemon.get(Failures)
         # Unless we hear otherwise, the prompt was read and the model wrote all that it might.
-        row.input, row.reserved, row.estimated = size, call.max_tokens, True
+        row.input, row.reserved, row.estimated = size, most, True
         try:
             done = await self._ask(call, route)
             row.estimated = not (done.usage.prompt > 0 and done.usage.output > 0)
@@ -170,7 +174,7 @@ class SideCalls(Service):
             row.reserved = 0
             text = _THINKING.sub("", clean(done.text))
             if not text.strip():
-                spent = f"It spent all {call.max_tokens} tokens on reasoning. Choose a model that reasons less."
+                spent = "It spent all its tokens on reasoning. Choose a model that reasons less."
                 raise Miss(spent if done.truncated else "Its answer was empty.", billed=True)
             row.ok = True
             self._backoffs.pop(route, None)
@@ -196,16 +200,17 @@ class SideCalls(Service):
         raise Unavailable(spending.notice(cap), spending.midnight(row.time, 1))
 
     async def _ask(self, call: SideCall, route: _Route) -> Completion:
+        # The session's own model has seen the text as it is. One that the user named may be another vendor's.
+        prompt = await asyncio.to_thread(mask, call.prompt) if route.model else call.prompt
         try:
             async with asyncio.timeout(call.timeout):
                 if route.client and route.client.peer:
                     params = {"model": route.model, "session": call.session_key, "max_tokens": call.max_tokens}
-                    params |= {"system": call.system, "prompt": call.prompt}
+                    params |= {"reasoning_tokens": call.reasoning_tokens, "system": call.system, "prompt": prompt}
                     return msgspec.convert(await route.client.peer.request("model.complete", params), Completion)
                 server, now = self.daemon.config.get().side_calls.endpoint, self.daemon.clock()
-                return await endpoint.complete(
-                    server, route.model or "", call.system, call.prompt, call.max_tokens, now
-                )
+                limits = (call.max_tokens + call.reasoning_tokens, call.max_tokens)
+                return await endpoint.complete(server, route.model or "", call.system, prompt, limits, now)
         except TimeoutError as error:
             raise Miss(f"It did not answer within {call.timeout:g} s.", billed=True) from error
         except ConnectionError as error:

@@ -26,7 +26,7 @@ class OpenCode(Host):
     adapter = "opencode"
     can = frozenset({"commands", "fork", "undo", "switch_model", "compact", "subagent", "deny", "summarize_own_tools"})
     process = session = None
-    model_id = "main"
+    provider_id, model_id = "mock", "main"
     events_path: str
     path_argument: str
 
@@ -156,7 +156,7 @@ class OpenCode1(OpenCode):
         self.api("DELETE", f"/session/{self.session}")
 
     def _model(self):
-        return {"providerID": "mock", "modelID": self.model_id}
+        return {"providerID": self.provider_id, "modelID": self.model_id}
 
     def _messages(self):
         return self.api("GET", f"/session/{self.session}/message")
@@ -262,7 +262,7 @@ class OpenCode2(OpenCode):
 
     def switch_model(self):
         super().switch_model()
-        self._post("model", model={"providerID": "mock", "id": self.model_id})
+        self._post("model", model={"providerID": self.provider_id, "id": self.model_id})
 
     def compact(self):
         side, self.model.side = self.model.side, lambda request: f"## Objective\n{SUMMARY}"  # the heading is required

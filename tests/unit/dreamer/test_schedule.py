@@ -123,7 +123,7 @@ async def test_without_a_model_a_task_waits_and_goes_on_when_a_host_opens(connec
 
 
 async def test_at_the_cap_work_waits_for_the_next_day(host, model, later):
-    configure(dreamer=NIGHTLY_CURATE, side_calls={"daily_tokens": 6000})
+    configure(dreamer=NIGHTLY_CURATE, side_calls={"daily_tokens": 12_000})
     model.usage = {"input": 1500, "output": 1500}
     await remember(host, *(f"Service {n} listens on port {8000 + n}." for n in range(30)))
     assert (await dream(host, "curate"))["status"] == "waiting"

@@ -14,7 +14,7 @@ from magic_context.transcript import message
 from tests.conftest import Caller
 from tests.unit.dreamer.support import DAY, Model, configure, never, until
 
-CALL = SideCall("historian", "p", "Be brief.", "Summarise this text.", max_tokens=1000, timeout=60)
+CALL = SideCall("historian", "p", "Be brief.", "Summarise this text.", max_tokens=1000, timeout=60, reasoning_tokens=0)
 OPENAI = {
     "choices": [{"message": {"content": "<think>Hm.</think>\nA summary."}, "finish_reason": "length"}],
     "usage": {"prompt_tokens": 50, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 20}},
@@ -180,9 +180,29 @@ def test_an_endpoints_address_may_be_given_in_any_usual_form(tail):
     assert endpoint.address(Endpoint(url=f"http://h{tail}?v=2", model="m")) == "http://h/v1/chat/completions?v=2"
 
 
+async def test_an_endpoint_gets_room_for_reasoning_unless_it_refuses_that_much(daemon, serve):
+    def reply(request):
+        if request.json_body["max_tokens"] > 4096:
+            return web.json_response({"error": {"message": "max_tokens is too large: 7000"}}, status=400)
+        return OPENAI
+
+    use(server := await serve(reply))
+    assert (await complete(daemon, reasoning_tokens=6000)).text == "A summary."
+    assert [request.json_body["max_tokens"] for request in server.seen] == [7000, 1000]
+
+
+async def test_a_model_that_may_be_another_vendors_gets_no_credential(daemon, serve, host, model):
+    prompt = "The tool printed DB_PASSWORD=hunter2x"
+    await complete(daemon, prompt=prompt, models=("other/model",))
+    use(server := await serve(lambda _: OPENAI))
+    await complete(daemon, prompt=prompt)
+    for sent in (model.calls[0]["prompt"], server.seen[0].json_body["messages"][-1]["content"]):
+        assert sent == "The tool printed DB_PASSWORD=[masked password]"
+
+
 async def test_an_answer_that_is_all_reasoning_is_explained(daemon, serve):
     use(await serve(lambda _: {"choices": [{"message": {"content": "<think>Hm"}, "finish_reason": "length"}]}))
-    with pytest.raises(Failed, match="all 1000 tokens on reasoning"):
+    with pytest.raises(Failed, match="all its tokens on reasoning"):
         await complete(daemon)
 
 

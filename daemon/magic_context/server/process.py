@@ -16,7 +16,7 @@ from magic_context import __version__, logs, paths
 from magic_context.daemon import Daemon
 from magic_context.errors import UserError
 from magic_context.rpc import launch, relay
-from magic_context.server import app
+from magic_context.server import app, garbage
 from magic_context.server.channel import Channel
 from magic_context.server.lifetime import Lifetime
 from magic_context.store import disk
@@ -74,6 +74,7 @@ async def _running() -> AsyncIterator[Daemon]:
             for warning in disk.warnings(paths.data_dir()):
                 log.warning("%s", warning)
             daemon.spawn(asyncio.to_thread(tokens.count, ""), "loading the vocabulary")
+            daemon.spawn(garbage.collect_when_quiet(daemon), "collecting garbage")
             yield daemon
     except UserError as error:
         log.error("%s", error)

@@ -91,7 +91,8 @@ def load_view(session: int, number: int) -> View:
 
 def _insert(table: str, rows: Sequence[Json]) -> int:
     """Peewee takes longer to build these statements than SQLite takes to run them, and they are on every request."""
-    statement = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})"
+    slots = ("CAST(? AS TEXT)" if isinstance(value, bytes) else "?" for value in rows[0].values())
+    statement = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({', '.join(slots)})"
     return [db.execute_sql(statement, list(row.values())).lastrowid for row in rows][-1] or 0
 
 
@@ -113,7 +114,7 @@ def add_messages(row: SessionRow, nodes: Sequence[Node], now: float) -> None:
             "last_tag": node.last_tag,
             "view": node.view,
             "inherited": False,
-            "body": encode(node.entry.message),
+            "body": msgspec.json.encode(node.entry.message),  # a large one would be slow to decode and encode again
         }
         for node in nodes
     ]

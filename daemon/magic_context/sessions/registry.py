@@ -122,6 +122,8 @@ class Sessions(Service):
             return False
         async with self._turn((row.host, row.key)):
             self.release(Address(row.host, row.key))
+            while await self.daemon.store.write(records.delete_some, session_id):
+                pass
             await self.daemon.store.write(SessionRow.delete_by_id, session_id)
             await asyncio.to_thread(shutil.rmtree, paths.work_dir(session_id), ignore_errors=True)
         self.daemon.changed("messages")

@@ -76,8 +76,8 @@ async def follow(
     made = await session.follow(codec, keep, messages)
     if client.peer and made and not made[0].parent and anchor_of(made[0].entry.message):
         client.peer.notify("notice", {"text": await session.daemon.store.read(pruned.missing_start, session.row)})
-    if client.switches.context_tool:
-        workdir.log_results(session.id, session.timeline, made)
+    if client.switches.context_tool and made:
+        await asyncio.to_thread(workdir.log_results, session.id, session.timeline, made)
     return made
 
 
@@ -143,8 +143,14 @@ async def _hosts_own(session: Session, codec: Codec, made: list[Node], given: Fa
     await session.save(Changes(made))
     session.last, listed = LastRequest(0, given.model, await _terms(session, given.model)), session.listed
     found = stepping_aside.edits(session, session.timeline, listed.indexes, listed.base)
-    listed.addressed.update(codec, listed.raw, list(found))
+    await asyncio.to_thread(lambda: listed.addressed.update(codec, listed.raw, list(found)))
     return Prepared(listed.revision, listed.addressed.patches, (), stepping_aside.STATUS, stepped_aside=True)
+
+
+def _address(session: Session, codec: Codec) -> int:
+    listed = session.listed
+    found = edits(session.timeline, session.view, listed.indexes, len(listed.raw), listed.base)
+    return listed.addressed.update(codec, listed.raw, found)
 
 
 async def prepare(session: Session, client: Client, codec: Codec, made: list[Node], given: Facts) -> Prepared:
@@ -160,7 +166,7 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
     if recovery.stepped_aside:
         return await _hosts_own(session, codec, made, given)
     situation = await _situation(session, client, given, recovery)
-    decision = _decide(session, situation)
+    decision = await asyncio.to_thread(_decide, session, situation)
     entry, costs = ledger.entry(timeline, session.meter.head, session.costs, decision, situation, client.overhead)
     # A request that is not sent uses up no intent.
     changes = Changes(made) if decision.refuse else Changes(made, spent_intents=list(session.intents), request=entry)
@@ -186,9 +192,8 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
         await feedback.not_sent(session, decision.refuse)
     if decision.summarise:
         session.daemon.get(Historian).start(session, decision.summarise)
-    found = edits(timeline, session.view, listed.indexes, len(listed.raw), listed.base)
     has_last = given.patches_kept == len(listed.addressed.patches)
-    same = listed.addressed.update(codec, listed.raw, found) * has_last
+    same = await asyncio.to_thread(_address, session, codec) * has_last
     return Prepared(
         listed.revision,
         listed.addressed.patches[same:],

@@ -14,7 +14,11 @@ _WRAPPER = re.compile(
 
 def clean(text: str) -> str:
     """Replace lone surrogates, which JavaScript makes by slicing an emoji and which SQLite cannot store."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    try:
+        text.encode()  # many times faster than the pattern
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def plain(output: str) -> str:

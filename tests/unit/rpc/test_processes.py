@@ -1,11 +1,14 @@
 """The daemon and its relay as real processes."""
 
+import asyncio
+import gc
 import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +17,7 @@ import magic_context
 from magic_context import paths
 from magic_context.rpc import frames, launch
 from magic_context.rpc.client import Connection, Refused, call
+from magic_context.server import garbage
 from tests.rig.sandbox import alive, wait_for, write
 
 STATUS = frames.encode({"id": 1, "method": "status"})
@@ -124,3 +128,22 @@ def test_a_daemon_that_cannot_start_says_why():
     done = subprocess.run([*paths.command(), "connect"], input="", capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert "is damaged" in done.stderr
+
+
+async def test_what_survives_a_collection_is_skipped_by_the_next_and_freed_when_all_is_quiet(daemon, monkeypatch):
+    class Cycle:
+        pass
+
+    monkeypatch.setattr(garbage, "_MINUTE", 0.01)
+    collecting = daemon.spawn(garbage.collect_when_quiet(daemon), "garbage")
+    await asyncio.sleep(0)
+    cycle = Cycle()
+    cycle.itself, left = cycle, weakref.ref(cycle)
+    gc.collect()
+    del cycle
+    gc.collect()
+    assert left()
+    daemon.changed("messages")
+    while left() and not collecting.done():
+        await asyncio.sleep(0.01)
+    assert not left()

@@ -133,7 +133,8 @@ async def peek_at(daemon: Daemon, client: Client, params: Listed) -> Json:
     """The current patches for a whole list that shares the session's history. Nothing is recorded."""
     _take_staged(client, params)
     async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
-        return {"patches": peek(session, _codec(client, params), params.messages) if session else []}
+        codec = _codec(client, params)
+        return {"patches": await asyncio.to_thread(peek, session, codec, params.messages) if session else []}
 
 
 @method("session.report")

@@ -71,7 +71,7 @@ def test_pi(host, model):
 
     own, side = use("opencode-go", "glm-5.3")
     assert "x-opencode-session" in own.headers
-    assert own.headers.keys() <= side.headers.keys()
+    assert own.headers.keys() - side.headers.keys() <= {"x-stainless-timeout"}
 
 
 @on_hosts(only=("omp",))

@@ -49,6 +49,7 @@ class Answer:
 
     async def take(self, response: aiohttp.ClientResponse, reply: Reply, before_sending: Callable[[], None]) -> None:
         """`before_sending` runs when `reply` has taken in some events, and the client has not yet seen them."""
+        reply.status = response.status
         if response.content_type == "text/event-stream" and response.status == 200:
             with contextlib.suppress(ConnectionError):  # the client left
                 await self._take_events(response, reply, before_sending)

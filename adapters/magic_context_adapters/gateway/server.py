@@ -21,6 +21,7 @@ from magic_context_adapters.gateway.wire import Provider, Reply, Request, Route,
 
 MAX_BODY = 256 * 2**20  # far above the provider's limit, because the host sends all that we hide
 DIRECT = "/direct"  # below this nothing is rewritten: the upstream of a gateway that is started inside this one
+_MOST_ATTEMPTS = 8  # the daemon stops asking for another well before this
 _CONVERSATIONS = 32  # how many are kept in memory; one that comes back is sent to the daemon again
 
 log = logging.getLogger(__name__)
@@ -151,12 +152,14 @@ class Gateway:
         if own is not None:
             return own
         try:
-            if await self._attempt(post, turn, answer):
-                await self._attempt(post, turn, answer)
+            for _ in range(_MOST_ATTEMPTS):
+                if not await self._attempt(post, turn, answer):
+                    break
         except CannotFit as error:
             answer.hold(relay.refusal(post.wire, 400, str(error)))
         except NO_ANSWER as error:
             answer.hold(relay.refusal(post.wire, 502, post.upstream.explain(error)))
+            self._report_break(turn, post.wire.reply())
         return await answer.finish()
 
     def _turn(self, client: web.Request, post: _Post) -> _Turn | None:
@@ -219,9 +222,18 @@ class Gateway:
         async with await post.upstream.send("POST", post.target, post.headers, outgoing) as response:
             await answer.take(response, reply, observe)
         if reply.error and answer.is_withheld and turn:
-            return turn.request.mend(reply.error) or (turn.route.advances and await turn.conversation.finish(reply))
+            if turn.request.mend(reply.error):
+                return True
+            return turn.route.advances and await turn.conversation.finish(reply, may_repeat=True)
         observe()
+        if not reply.finished and reply.status == 200:
+            self._report_break(turn, reply)
         return False
+
+    def _report_break(self, turn: _Turn | None, reply: Reply) -> None:
+        if turn and turn.route.advances:
+            reply.error = "The connection broke off."
+            self._report_later(turn.conversation, reply)
 
     def _report_later(self, conversation: Conversation, reply: Reply) -> None:
         self._reports.add(task := asyncio.create_task(conversation.finish(reply)))

@@ -46,7 +46,7 @@ class Reply(abc.ABC):
 
     def __init__(self) -> None:
         self.usage: dict[str, int] = {}
-        self.error = ""
+        self.error, self.status = "", 0  # the status is HTTP's
         self.calls: dict[str, str] = {}  # tool names, by call id
         self.begun = True  # False while a stream has only announced the reply, so that a retry can still go on with it
         self.finished = False

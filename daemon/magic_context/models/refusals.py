@@ -61,7 +61,7 @@ _TOKENS = _any(
     r"(prompt|input).{0,80}too (long|large).{0,80}(context|input limit)|configured (context size|input limit)",
     r"requested tokens?.{0,80}(exceed|greater than).{0,80}context",
     r"input (token|length).{0,80}exceeds (the )?maximum|maximum allowed input length|range of input length",
-    r"too many tokens in|token limit exceeded|model token limit|more than max tokens allowed",
+    r"too many tokens|token limit exceeded|model token limit|more than max tokens allowed",
     r"max_new_tokens. must be <=",
     r"exceeds the limit of \d++(?! ?(bytes|[kmg]i?b))|exceeds the \d+-message limit|^400 (status code )?\(no body\)",
     r"request.too.large.*\btokens?\b|\btokens?\b.*request_too_large",

@@ -176,6 +176,8 @@ async def refused(
     elif not before.stepped_aside:
         await _learn_limit(session, last, refusal, again=bool(before.refusals))
     then, mend = Next(before, False), _mend(session, refusal)
+    if refusal.policy == last.terms.reasoning and before.refusals:  # we have done as it asks, and it asks again
+        mend, may_repeat = "", may_repeat and refusal.policy != "strip"  # the host's own request has no less reasoning
     is_about_size = refusal.is_overflow or refusal.kind == Kind.IMAGE
     if refusal.kind in (Kind.REASONING, Kind.UNEXPLAINED) or (is_about_size and automatic):
         then = after_refusal(before, mend, refusal.is_overflow, session.timeline.head, may_repeat)

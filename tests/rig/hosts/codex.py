@@ -182,6 +182,14 @@ class Codex(Host):
     def read(self, path):
         return self.shell(f"cat {shlex.quote(str(path))}")
 
+    def view_image(self, path):
+        if self.direct:
+            return call("view_image", path=str(path))
+        return call("exec", input=f"image((await tools.view_image({{path: {json.dumps(str(path))}}})).image_url);")
+
+    def new_session(self):
+        self.thread, self._turns = self.ask("thread/start")["thread"]["id"], []
+
     def patch(self, patch):
         if self.direct:
             return call("apply_patch", input=patch)

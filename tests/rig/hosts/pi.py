@@ -114,9 +114,9 @@ class Pi(Host):
 
         wait_for(idle, f"{self.name} to come to rest")
 
-    def prompt(self, text):
+    def prompt(self, text, **fields):
         since = len(self.events)
-        self.rpc("prompt", message=text, streamingBehavior="followUp")
+        self.rpc("prompt", message=text, streamingBehavior="followUp", **fields)
         self._await(since, type=self.run_over)
         self.settle()
 

@@ -7,6 +7,13 @@ def plural(count: int, noun: str, many: str = "") -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
 
 
+def duration(seconds: float) -> str:
+    for length, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= length:
+            return plural(int(seconds // length), unit)
+    return plural(max(int(seconds), 0), "second")
+
+
 def tilde(text: object) -> str:
     """A path, or a sentence with paths in it, with ~ for the home folder."""
     home = str(Path.home())

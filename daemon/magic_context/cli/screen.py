@@ -2,11 +2,13 @@
 
 import functools
 import json
+import re
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from magic_context.base.phrases import duration as duration
 from magic_context.base.phrases import plural as plural
 from magic_context.base.phrases import tilde as tilde
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 Span = str | tuple[str, str]  # text, or text and a rich style
 
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "bold yellow"), "error": ("✗", "bold red"), "note": ("·", "dim")}
 
 
@@ -25,22 +28,32 @@ def _console() -> "Console":
     return Console(highlight=False)
 
 
-def say(*spans: Span, indent: int = 0, mark: str = "") -> None:
+def say(*spans: Span, indent: int = 0, mark: str = "", lead: str = "") -> None:
     """One paragraph. A terminal wraps it under its own start; a pipe gets it on one line."""
     from rich.table import Table
     from rich.text import Text
 
     console = _console()
-    lead = Text.assemble(" " * indent, *((_MARKS[mark], " ") if mark else ()))
+    start = Text.assemble(" " * indent, lead, *((_MARKS[mark], " ") if mark else ()))
     text = Text.assemble(*spans)
-    if console.is_terminal and lead.cell_len + text.cell_len > console.width:
+    if console.is_terminal and start.cell_len + text.cell_len > console.width:
         grid = Table.grid()
-        grid.add_column(no_wrap=True, width=lead.cell_len)
+        grid.add_column(no_wrap=True, width=start.cell_len)
         grid.add_column(overflow="fold")
-        grid.add_row(lead, text)
+        grid.add_row(start, text)
         console.print(grid)
     else:
-        console.print(lead + text, soft_wrap=True)
+        console.print(start + text, soft_wrap=True)
+
+
+def row(columns: str, text: str, aside: str = "") -> None:
+    """One entry of a list. A terminal wraps its text beside the columns."""
+    say(text, (aside, "dim"), lead=columns)
+
+
+def harmless(text: str) -> str:
+    """Stored text must not drive the terminal."""
+    return _CONTROL.sub("", text)
 
 
 def heading(text: str) -> None:
@@ -87,10 +100,3 @@ def size(count: float) -> str:
             return f"{count:.0f} {unit}" if count >= 10 or unit == "bytes" else f"{count:.1f} {unit}"
         count /= 1000
     return f"{count:.1f} GB"
-
-
-def duration(seconds: float) -> str:
-    for length, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
-        if seconds >= length:
-            return plural(int(seconds // length), unit)
-    return plural(max(int(seconds), 0), "second")

@@ -12,7 +12,13 @@ class Memory(Section, frozen=True):
     injection_budget_tokens: Annotated[int, key("Size limit of <project-memory>.", ge=500, le=20_000)] = 4000
     auto_promote: Annotated[bool, key("Save the historian's durable facts as memories.")] = True
     pinned_rules: Annotated[bool, key("List saved standing rules in every get_context reply.")] = True
+    announce: Annotated[bool, key("Tell the user in one line when a memory is saved or arrives.")] = True
     git_commit_indexing: GitCommitIndexing = GitCommitIndexing()
+
+
+class LeftOff(Section, frozen=True):
+    enabled: Annotated[bool, key("Show a new session a short record of the project's latest work.")] = True
+    days: Annotated[float, key("Work older than this is not shown.", gt=0)] = 7
 
 
 class SmartNotes(Section, frozen=True):

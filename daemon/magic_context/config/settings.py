@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from magic_context.config.background import Dreamer, SideCalls
 from magic_context.config.context import Compaction, ContextTool, Historian, ModelOverride, PromptSurface, Todowrite
 from magic_context.config.fields import Section, key
-from magic_context.config.memory import Memory, SmartNotes
+from magic_context.config.memory import LeftOff, Memory, SmartNotes
 from magic_context.config.search import Embedding
 from magic_context.config.upkeep import DaemonSettings, Retention
 
@@ -38,6 +38,7 @@ class Settings(Section, frozen=True):
     todowrite: Todowrite = Todowrite()
     memory: Memory = Memory()
     smart_notes: SmartNotes = SmartNotes()
+    left_off: LeftOff = LeftOff()
     embedding: Embedding = Embedding()
     dreamer: Dreamer = field(default_factory=Dreamer)
     side_calls: SideCalls = field(default_factory=SideCalls)

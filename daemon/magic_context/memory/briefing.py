@@ -2,12 +2,13 @@
 
 import contextlib
 import re
+from collections.abc import Collection
 
 from magic_context.base import words
 from magic_context.config.settings import Settings, Switches
 from magic_context.daemon import Daemon
 from magic_context.errors import UserError
-from magic_context.memory import changes, hidden, memories, provenance, visibility
+from magic_context.memory import announce, changes, hidden, memories, provenance, saving, versions, visibility
 from magic_context.memory.versions import Stamp
 from magic_context.projects import Project
 from magic_context.store.tables.memory import MemoryRow, NoteRow, VersionRow
@@ -23,6 +24,11 @@ _NEGATION = frozenset({"not", "no", "never", "t", "without", "avoid"})
 
 def memory_key(number: int) -> str:
     return f"#{number}"
+
+
+def changed_by(session: int, calls: Collection[str]) -> frozenset[str]:
+    """The keys of the memories that are as these tool calls of the session left them."""
+    return frozenset(memory_key(row.id) for row in versions.left_by(session, calls))
 
 
 def note_key(number: int) -> str:
@@ -131,10 +137,12 @@ async def promote(daemon: Daemon, project: Project, session: int, ordinal: int, 
     # What an agent or a user chose to save outranks what was only overheard.
     values = {"origin": "historian", "session": session, "ordinal": ordinal, "importance": 40}
 
-    def save() -> None:
+    def save() -> list[MemoryRow]:
+        saved = []
         for category, text in fresh:
             with contextlib.suppress(UserError):  # one with a credential or a made-up category is left out
-                memories.add(project.id, text, stamp, category=category or "ARCHITECTURE", **values)
+                saved.append(memories.add(project.id, text, stamp, category=category or "ARCHITECTURE", **values))
+        return [row for row, new in saved if new]
 
-    if fresh:
-        await changes.commit(daemon, save)
+    if fresh and (rows := await changes.commit(daemon, save)):
+        await announce.tell(daemon, project.id, await saving.line(daemon, rows))

@@ -3,8 +3,11 @@
 Like the rest of this package's plain functions, these run inside `store.write` or `store.read`.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, TypeVar
+
+from peewee import fn
 
 from magic_context.errors import UserError
 from magic_context.store.tables.memory import MemoryRow, NoteRow, PrimerRow, VersionRow
@@ -93,6 +96,25 @@ def revert(row: Item, number: int, stamp: Stamp, expected: int | None = None) ->
 def made_by(run: int) -> list[VersionRow]:
     """The changes of one dreamer run, oldest first."""
     return list(VersionRow.select().where(VersionRow.run == run).order_by(VersionRow.id))
+
+
+def last_id() -> int:
+    return int(VersionRow.select(fn.MAX(VersionRow.id)).scalar() or 0)
+
+
+def worded_since(version: int) -> list[MemoryRow]:
+    """The active memories that a later version made or reworded."""
+    later = VersionRow.select().where(VersionRow.id > version)
+    ids = [each.item for each in later if each.kind == "memory" and each.state["written"] == each.time]
+    return list(MemoryRow.select().where(MemoryRow.id.in_(ids), MemoryRow.status == "active"))
+
+
+def left_by(session: int, calls: Collection[str]) -> list[MemoryRow]:
+    """The memories whose latest version one of these tool calls made."""
+    made = VersionRow.select().where(VersionRow.session == session, VersionRow.call.in_(list(filter(None, calls))))
+    numbers = {version.item: version.number for version in made.order_by(VersionRow.id) if version.kind == "memory"}
+    rows = MemoryRow.select().where(MemoryRow.id.in_(list(numbers))) if numbers else ()
+    return [row for row in rows if row.version == numbers[row.id]]
 
 
 def undo(run: int, stamp: Stamp) -> tuple[list[str], list[str]]:

@@ -24,6 +24,7 @@ from magic_context.server.config_watch import ConfigWatch
 from magic_context.server.lifetime import Lifetime
 from magic_context.sessions.briefings import Briefings
 from magic_context.sessions.historian import Historian
+from magic_context.sessions.left_off.service import LeftOff
 from magic_context.sessions.recovery import Recoveries
 from magic_context.sessions.registry import Sessions
 from magic_context.store.database import Store
@@ -32,6 +33,7 @@ from magic_context.upkeep.retention import Retention
 SERVICES = (
     Sessions,
     Briefings,
+    LeftOff,
     Historian,
     Projects,
     Memo,

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from magic_context.config.switches import restart_pending
 from magic_context.daemon import Client, Daemon
 from magic_context.dreamer.command import ctx_dream
+from magic_context.errors import UserError
+from magic_context.memory import saving
 from magic_context.memory.team.service import Sharing
 from magic_context.planner.situation import Cause, Intent
-from magic_context.projects import Projects
+from magic_context.projects import Projects, Where, resolve
 from magic_context.sessions import feedback
 from magic_context.sessions.historian import Historian
 from magic_context.sessions.recovery import Recoveries
@@ -67,6 +69,16 @@ async def _recomp(call: Invocation) -> str:
     return f"Summarising {count} spans again in the background. The request after that shows the new summaries."
 
 
+async def _remember(call: Invocation) -> str:
+    if not call.arguments.strip():
+        return "Say what to remember, as in: /ctx-remember The tests need Docker."
+    try:
+        project = await resolve(call.daemon, call.client, Where(directory=call.directory))
+        return await saving.from_user(call.daemon, project, call.arguments)
+    except UserError as error:
+        return str(error)
+
+
 async def _dream(call: Invocation) -> str:
     return await ctx_dream(call.daemon, call.client, call.directory, call.arguments)
 
@@ -75,5 +87,6 @@ COMMANDS = {
     "ctx-status": Command("Show what the model sees, what it cost and what was saved", _status),
     "ctx-flush": Command("Apply pending drops and summaries on the next request", _flush),
     "ctx-recomp": Command("Summarise this session's history again from the originals", _recomp),
+    "ctx-remember": Command("Save TEXT as a memory that every session of this project is shown", _remember, False),
     "ctx-dream": Command("Run memory upkeep now: [TASK] [--dry-run], or undo|approve|reject RUN", _dream, False),
 }

@@ -4,19 +4,22 @@ import functools
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 from magic_context.base import discovery
 from magic_context.config.settings import Settings
 from magic_context.daemon import Client, Daemon
-from magic_context.memory import changes
+from magic_context.memory import announce, changes, saving, versions
 from magic_context.memory.versions import Stamp
 from magic_context.projects import Project
 from magic_context.search.hits import Sight
 from magic_context.sessions.results import BULKY_TOOLS, SUMMARY_PROPERTIES
 from magic_context.sessions.session import Session
+from magic_context.store.tables.memory import MemoryRow
 from magic_context.transcript.message import Json, Media
 from magic_context.transcript.tokens import rough
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,20 @@ class Call:
         """The columns that tie what this call saves to its place in the conversation."""
         return {"session": self.sight.session, "ordinal": self.sight.head or None} if self.sight else {}
 
-    def stamp(self, reason: str = "") -> Stamp:
-        """For a change that this call makes to a memory."""
+    async def change_memory(self, work: Callable[[Stamp], T], reason: str = "") -> T:
+        """Run `work` as one transaction, and tell the user of each memory that it gave a new wording."""
+        stamp = self._stamp(reason)
+
+        def run() -> tuple[T, list[MemoryRow]]:
+            last = versions.last_id()
+            return work(stamp), versions.worded_since(last)
+
+        result, saved = await changes.commit(self.daemon, run)
+        if saved:
+            announce.tell_client(self.daemon, self.client, await saving.line(self.daemon, saved))
+        return result
+
+    def _stamp(self, reason: str = "") -> Stamp:
         stamp = changes.stamp(self.daemon, self.client, reason, self.project)
         return replace(stamp, session=self.sight.session, call=self.id) if self.sight else stamp
 

@@ -7,7 +7,7 @@ import msgspec
 
 from magic_context.daemon import Client
 from magic_context.errors import UserError
-from magic_context.memory import changes, documents, fields, hidden, memories, visibility
+from magic_context.memory import documents, fields, hidden, memories, visibility
 from magic_context.memory.versions import Stamp
 from magic_context.tools import arguments
 from magic_context.tools.base import Call, Definition, Tool
@@ -101,8 +101,7 @@ async def run(call: Call) -> str:
     given.ids = list(dict.fromkeys(given.ids or ([given.id] if given.id else [])))
     if given.action == "get":
         return await _get(call, given.ids)
-    stamp = call.stamp(given.reason)
-    return await changes.commit(call.daemon, lambda: _CHANGES[given.action](call, given, stamp))
+    return await call.change_memory(lambda stamp: _CHANGES[given.action](call, given, stamp), given.reason)
 
 
 TOOL = Tool("ctx_memory", define, run)

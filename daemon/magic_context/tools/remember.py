@@ -8,7 +8,7 @@ import msgspec
 
 from magic_context.daemon import Client
 from magic_context.errors import UserError
-from magic_context.memory import changes, facts, fields, memories, provenance, visibility
+from magic_context.memory import facts, fields, memories, provenance, visibility
 from magic_context.memory.versions import Stamp
 from magic_context.store.tables.memory import MemoryRow
 from magic_context.tools import arguments
@@ -113,11 +113,10 @@ def _count_citations(project: str, cites: list[str]) -> None:
     MemoryRow.update(cited=MemoryRow.cited + 1).where(named, visibility.writable(project)).execute()
 
 
-def _save(call: Call, given: Arguments) -> Json:
+def _save(call: Call, given: Arguments, stamp: Stamp) -> Json:
     project, scope = call.project.id, visibility.scope(given.scope, call.project)
     provenance.zone(given.timezone.strip())
     values = call.anchor | {"source": provenance.source(given.source), "timezone": given.timezone.strip()}
-    stamp = call.stamp()
     if given.cites:
         _count_citations(project, given.cites)
     as_fact = bool(given.subject or given.predicate or given.object)
@@ -134,7 +133,7 @@ async def run(call: Call) -> str:
     given = arguments.parse(call.arguments, Arguments)
     if len(given.cites) > MAX_CITES:
         raise UserError(f"cites takes at most {MAX_CITES} entries. Keep the ones that mattered most.")
-    return json.dumps(await changes.commit(call.daemon, lambda: _save(call, given)), ensure_ascii=False)
+    return json.dumps(await call.change_memory(lambda stamp: _save(call, given, stamp)), ensure_ascii=False)
 
 
 TOOL = Tool("remember", define, run)

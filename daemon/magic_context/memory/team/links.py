@@ -83,7 +83,7 @@ def digests(project: str) -> dict[str, str]:
     return dict(db.execute_sql("SELECT name, digest FROM memory_file WHERE project = ?", (project,)))
 
 
-def _may_share(row: MemoryRow) -> bool:
+def may_share(row: MemoryRow) -> bool:
     return row.scope != visibility.GLOBAL and not provenance.private(row)
 
 
@@ -107,7 +107,7 @@ def unwritten(project: str) -> list[Unwritten]:
     sharing, found = SharingRow.get_or_none(project=project), []
     is_new = MemoryFileRow.name.is_null() & (MemoryRow.status == "active")
     for row in _with_links(project, is_new | (MemoryFileRow.version != MemoryRow.version)):
-        link, memory = getattr(row, "link", None), Shared.of(row) if _may_share(row) else None
+        link, memory = getattr(row, "link", None), Shared.of(row) if may_share(row) else None
         if link is None and memory is None:
             continue
         # What was saved before sharing began goes where the user was shown that it would.
@@ -118,7 +118,7 @@ def unwritten(project: str) -> list[Unwritten]:
         if link.digest == NO_FILE:
             same = memory is None or not memory.active
         else:
-            same = memory is not None and _may_share(agreed := _agreed(link, row)) and memory == Shared.of(agreed)
+            same = memory is not None and may_share(agreed := _agreed(link, row)) and memory == Shared.of(agreed)
         found.append(Unwritten(row.id, row.version, memory, checkout, link.name, link.digest, same))
     return found
 
@@ -126,7 +126,7 @@ def unwritten(project: str) -> list[Unwritten]:
 def current_among(project: str, names: Sequence[str]) -> list[Unwritten]:
     """The active memories behind these files, ready to be written anew."""
     rows = _with_links(project, MemoryFileRow.name.in_(names) & (MemoryRow.status == "active")) if names else []
-    return [Unwritten(row.id, row.version, Shared.of(row), "", row.link.name) for row in rows if _may_share(row)]
+    return [Unwritten(row.id, row.version, Shared.of(row), "", row.link.name) for row in rows if may_share(row)]
 
 
 def _link(project: str, name: str, memory: int, version: int, digest: str) -> None:
@@ -166,7 +166,7 @@ def _pick(values: Json, parts: Sequence[tuple[str, ...]]) -> Json:
 def _take_new(project: str, name: str, digest: str, memory: Shared, stamp: Stamp) -> Taken:
     values = _columns(memory, stamp)
     twin = memories.twin(project, memory.content, memory.scope)
-    if twin and _may_share(twin) and not MemoryFileRow.get_or_none(memory=twin.id):
+    if twin and may_share(twin) and not MemoryFileRow.get_or_none(memory=twin.id):
         row = versions.revise(twin, stamp, **_pick(values, _differing(Shared.of(twin), memory)))
     else:
         row = versions.create(MemoryRow, stamp, project=project, origin="git", **values)
@@ -183,7 +183,7 @@ def take(project: str, name: str, digest: str, memory: Shared | None, stamp: Sta
     if known is None:
         return _take_new(project, name, digest, memory, stamp) if memory else Taken()
     row = known.memory
-    if row is None or not _may_share(row):
+    if row is None or not may_share(row):
         known.digest = digest
         known.save()
         return Taken()
@@ -221,4 +221,4 @@ def kept_here(project: str) -> int:
     rows = _with_links(
         project, (MemoryRow.status == "active") & (fn.COALESCE(MemoryFileRow.digest, NO_FILE) == NO_FILE)
     )
-    return sum(not _may_share(row) for row in rows)
+    return sum(not may_share(row) for row in rows)

@@ -238,8 +238,9 @@ async def test_side_calls_use_the_api_key_and_never_a_subscription(bench):
     await bench.send(HISTORY)
     assert client.side_calls
     bench.model.script.append(summary)
-    done = await client.peer.request("model.complete", ask)
+    done = await client.peer.request("model.complete", ask | {"reasoning_tokens": 6000})
     assert (done["text"], done["model"]) == ("Gist.", "anthropic/claude-opus-5-6")
+    assert json.loads(bench.model.raw[-1])["max_tokens"] == 6050
     assert bench.model.requests[-1].headers["x-api-key"] == KEY
 
     await bench.send(HISTORY, headers={"x-api-key": "", "authorization": "Bearer sk-ant-oat01-login"})

@@ -63,3 +63,14 @@ async def test_a_first_request_that_was_stored_in_part_is_completed(host, monkey
     assert len(host.messages) < inspection.row_counts()["message"] < 2 * len(host.messages)
     assert (await host.prepare()).tokens < host.window
     assert inspection.row_counts()["message"] == 2 * len(host.messages)
+
+
+@pytest.mark.parametrize("stop", [2, 7, 12, 17])
+async def test_a_session_whose_deletion_was_interrupted_can_be_resumed_or_deleted(host, monkeypatch, stop):
+    fail_at(monkeypatch, records, "delete_some", stop)
+    with pytest.raises(UserError, match="disk is full"):
+        await host.call("session.delete")
+    await host.ask()
+    assert host.messages[-3]["content"][0]["text"] in await host.tool("ctx_expand", message=len(host.messages) - 2)
+    await host.call("session.delete")
+    assert inspection.row_counts()["message"] == 0

@@ -10,8 +10,6 @@ from magic_context.projects import Project
 from magic_context.store.tables.memory import MemoryRow
 from magic_context.transcript.text import shorten
 
-USERS_IMPORTANCE = 70  # what the user says outranks what an agent chose to save
-
 
 async def line(daemon: Daemon, rows: Sequence[MemoryRow]) -> str:
     """Of memories of one project that were just saved or reworded."""
@@ -25,7 +23,6 @@ async def from_user(daemon: Daemon, project: Project, text: str) -> str:
     changes.require_enabled(daemon)
     stamp, category = Stamp("user", daemon.clock(), checkout=project.root), markdown.DEFAULT_CATEGORY
     row, new = await changes.commit(
-        daemon,
-        lambda: memories.add(project.id, text, stamp, category=category, origin="user", importance=USERS_IMPORTANCE),
+        daemon, lambda: memories.add(project.id, text, stamp, category=category, origin="user")
     )
     return await line(daemon, [row]) if new else f"Memory #{row.id} already says this."

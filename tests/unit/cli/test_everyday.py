@@ -49,6 +49,18 @@ async def test_sharing_shows_what_it_would_do_and_asks(run, project):
     assert "not shared" in await run("memory", "sync", status=1)
 
 
+async def test_search_can_look_in_every_project(run, project, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    await run("memory", "add", "Staging is called quokka", "--project", other)
+    await run("memory", "add", "Name servers after a quokka", "--global", "--project", other)
+    await run("memory", "add", "The quokka logo is blue")
+    assert "Staging" not in await run("search", "quokka")
+    hits = json.loads(await run("search", "staging quokka", "--all", "--json"))
+    assert hits[0]["id"] == 1 and len(hits) == 3
+    assert {hit["id"]: hit["directory"] for hit in hits} == {1: str(other), 2: str(other), 3: str(project)}
+    assert f"in {other}" in await run("search", "staging", "--all")
+
+
 async def test_notes_are_listed_and_dismissed(run):
     await run("notes", "add", "Ask about yen")
     assert "Ask about yen" in await run("notes", "--all")

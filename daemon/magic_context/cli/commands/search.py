@@ -1,15 +1,12 @@
-import re
 import shutil
 import textwrap
 from pathlib import Path
 
 import click
 
-from magic_context.cli import screen
+from magic_context.cli import options, screen
 
 _SOURCES = ("memory", "message", "git_commit", "note", "primer")
-# Stored text must not drive the terminal.
-_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 
 @click.command()
@@ -17,10 +14,17 @@ _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 @click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="How many hits to print.")
 @click.option("--source", "sources", type=click.Choice(_SOURCES), multiple=True, help="Only this source; repeatable.")
 @click.option("--project", type=click.Path(file_okay=False), default=".", help="Search this folder's project.")
+@options.everywhere
 @click.option("--why", is_flag=True, help="Show what each signal added to the score.")
 @click.option("--json", "as_json", is_flag=True, help="Print a list of objects, with text whole to 2,000 characters.")
 def command(
-    query: tuple[str, ...], limit: int, sources: tuple[str, ...], project: str, why: bool, as_json: bool
+    query: tuple[str, ...],
+    limit: int,
+    sources: tuple[str, ...],
+    project: str,
+    everywhere: bool,
+    why: bool,
+    as_json: bool,
 ) -> None:
     """Search this project's memories, past sessions, commits and notes.
 
@@ -35,6 +39,7 @@ def command(
 
     directory = str(Path(project).absolute())
     params = {"query": " ".join(query), "directory": directory, "limit": limit, "sources": sources}
+    params["all_projects"] = everywhere
     results = call("search.query", params | {"width": 2000 if as_json else 300})
     if results["notice"]:
         click.echo(results["notice"], err=True)
@@ -43,10 +48,12 @@ def command(
         return
     width, indent = min(shutil.get_terminal_size((110, 0)).columns, 110), " " * 6
     for hit in msgspec.convert(results["hits"], list[Hit]):
-        click.secho(_CONTROL.sub("", f"{hit.score:.2f}  {render.heading(hit)}"), bold=True)
-        text = " ".join(_CONTROL.sub("", hit.excerpt).split())
+        place = f" in {screen.tilde(hit.directory)}" if hit.directory else ""
+        click.secho(screen.harmless(f"{hit.score:.2f}  {render.heading(hit)}{place}"), bold=True)
+        text = " ".join(screen.harmless(hit.excerpt).split())
         click.echo(textwrap.fill(text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False))
         if why:
             click.secho(indent + "  ".join(f"{signal} {amount:+.2f}" for signal, amount in hit.why.items()), dim=True)
     if not results["hits"]:
-        click.echo(f"No matches in the project at {directory}. `magic-context import` adds past sessions.")
+        place = "any project" if everywhere else f"the project at {directory}"
+        click.echo(f"No matches in {place}. `magic-context import` adds past sessions.")

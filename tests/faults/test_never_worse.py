@@ -21,7 +21,7 @@ from tests.rig.sandbox import PATIENCE, Sandbox, write
 pytestmark = [pytest.mark.slow, takes_long]
 
 EVERY = [fault for kind in KINDS for fault in kind]
-BATCHES = [EVERY[start : start + 20] for start in range(0, len(EVERY), 20)] if LONG else [[kind[0] for kind in KINDS]]
+BATCHES = [EVERY[start : start + 15] for start in range(0, len(EVERY), 15)] if LONG else [[kind[0] for kind in KINDS]]
 
 
 class Outcome(enum.IntEnum):

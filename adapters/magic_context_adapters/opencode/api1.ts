@@ -95,9 +95,12 @@ export class Api1 {
     return describeModel(model, model.api?.npm ?? "", provider?.options?.baseURL ?? model.api?.url ?? "", model.cost);
   }
 
+  async names(): Promise<string[]> {
+    return (await this.providers()).flatMap(({ id, models }) => Object.keys(models).map((model) => `${id}/${model}`));
+  }
+
   async listed({ providerID, modelID }: Json): Promise<Json> {
-    const { providers } = await this.once("providers", () => this.client.config.providers());
-    const provider = providers.find((provider: Json) => provider.id === providerID);
+    const provider = (await this.providers()).find((provider: Json) => provider.id === providerID);
     return { provider, model: provider?.models[modelID] ?? { providerID, id: modelID } };
   }
 
@@ -113,6 +116,10 @@ export class Api1 {
       data: await this.tools(model),
     }));
     return all.filter(({ id }: Json) => tools?.[id] !== false && permitted(id, rules));
+  }
+
+  private async providers(): Promise<Json[]> {
+    return (await this.once("providers", () => this.client.config.providers())).providers;
   }
 
   private agents(): Promise<Json[]> {

@@ -90,6 +90,7 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
     hello: { dialect: "v1", directory },
     shape: { keyOf: keyOf1, slim },
     side,
+    models: () => api.names(),
     warn: (text) => api.toast(text, "warning"),
     showStatus: (session, status) => api.showStatus(session, status),
   });

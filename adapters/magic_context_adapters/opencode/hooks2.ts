@@ -84,6 +84,7 @@ export async function hooks2(ctx: Json): Promise<(() => Promise<void>) | undefin
     hello: { dialect: "v2", version: ctx.app.version, directory: ctx.location.directory },
     shape: { keyOf: keyOf2 },
     side,
+    models: async () => (await ctx.model.list()).data.map(({ providerID, id }: Json) => `${providerID}/${id}`),
     warn: (text) => emit("warning", { text }),
     showStatus: (session, status) => emit("status", { session, status }),
   });

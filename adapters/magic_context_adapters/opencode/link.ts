@@ -25,6 +25,8 @@ export interface HostSide {
   hello: Json;
   shape: Shape;
   side: SideCalls;
+  /** Each as provider/id. */
+  models(): Promise<string[]>;
   warn(text: string): void;
   showStatus(session: string, status: string): void;
 }
@@ -37,8 +39,8 @@ export class Link {
   private host: HostSide;
 
   constructor(host: HostSide) {
-    const complete = this.complete.bind(this);
-    this.daemon = new Daemon({ host: "opencode", ...host.hello }, { "model.complete": complete }, host.warn);
+    const handlers = { "model.complete": this.complete.bind(this), "model.list": host.models };
+    this.daemon = new Daemon({ host: "opencode", ...host.hello }, handlers, host.warn);
     this.host = host;
   }
 
@@ -111,12 +113,20 @@ export class Link {
     this.host.showStatus(session, reply?.status ?? OFFLINE);
   }
 
+  /** For a model that it does not have, the host gives an error that says nothing of the kind. */
+  private async explain(error: Error, model?: string): Promise<never> {
+    const isListed = !model || (await this.host.models().catch(() => [model])).includes(model);
+    throw isListed ? error : new Error(`The host has no model named ${model}.`);
+  }
+
   /** A call for no session in particular borrows the latest: as its child it stays out of the user's list. */
   private async complete(params: Json, signal: AbortSignal): Promise<Json> {
     const parent = this.find(params.session) ?? [...this.sessions.values()].findLast(({ subagent }) => !subagent);
     const work = this.host.side.complete(params, parent?.id, params.model ?? parent?.model, signal);
     this.working.add(work);
-    const { text, model, tokens, finish } = await work.finally(() => this.working.delete(work));
+    const { text, model, tokens, finish } = await work
+      .catch((error) => this.explain(error, params.model))
+      .finally(() => this.working.delete(work));
     return { text, model, usage: usageOf(tokens), truncated: finish === "length" };
   }
 }

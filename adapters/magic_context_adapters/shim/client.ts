@@ -62,7 +62,8 @@ export class Daemon {
   private warned = false;
 
   constructor(hello: Json, handlers: Handlers, warn: (text: string) => void) {
-    this.hello = { protocol: 1, pid: process.pid, side_calls: "model.complete" in handlers, ...hello };
+    const answers = { side_calls: "model.complete" in handlers, lists_models: "model.list" in handlers };
+    this.hello = { protocol: 1, pid: process.pid, ...answers, ...hello };
     this.handlers = { notice: ({ text }) => warn(text), ...handlers };
     this.warn = warn;
   }

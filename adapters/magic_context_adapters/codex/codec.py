@@ -17,7 +17,7 @@ _FAILED = re.compile(
 
 
 class CodexCodec(ResponsesCodec):
-    lasting = frozenset()  # the routes say what lasts
+    lasting = frozenset(route.label for route in wording.ROUTES if route.meaning == "instruction")
 
     def added_label(self, item: Json, index: int, block: Json) -> str:
         return wording.label(item, index, block["text"]) if content.is_text(block) else ""

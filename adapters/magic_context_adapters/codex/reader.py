@@ -53,7 +53,11 @@ class _Row(NamedTuple):
 
 class RolloutReader:
     def find(self) -> list[Path]:
-        return sorted(path for folder in _FOLDERS for path in home().glob(f"{folder}/**/rollout-*.jsonl"))
+        """After an undo a thread goes on in a new file, whose name is the first one's with a rising id added."""
+        paths = sorted(
+            (path for each in _FOLDERS for path in home().glob(f"{each}/**/rollout-*.jsonl")), key=_continuation
+        )
+        return sorted({_thread_of(path): path for path in paths}.values())
 
     def recognises(self, path: Path) -> bool:
         with contextlib.suppress(UserError):
@@ -73,6 +77,14 @@ class RolloutReader:
         return [RecordedSession(thread.id, thread.cwd, messages, _model(rows), _title(thread.id), subagent, warnings)]
 
 
+def _thread_of(path: Path) -> str:
+    return path.stem.partition("_")[0][-36:]
+
+
+def _continuation(path: Path) -> str:
+    return path.stem.partition("_")[2]
+
+
 def _history(path: Path, end: float, warnings: list[str], visited: list[Path]) -> tuple[_Thread, list[_Row]]:
     """The thread, and its rows from its very start up to the ordinal `end`."""
     thread, rows = None, []
@@ -90,7 +102,7 @@ def _history(path: Path, end: float, warnings: list[str], visited: list[Path]) -
             continue
         if isinstance(payload, dict):
             rows.append(_Row(kind, payload, _time(row)))
-    thread = thread or _Thread(path.stem[-36:])
+    thread = thread or _Thread(_thread_of(path))
     if base := thread.history_base:
         visited = [*visited, path]
         if earlier := next((each for each in _files_of(base.thread_id, path) if each not in visited), None):

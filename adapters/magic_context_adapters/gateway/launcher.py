@@ -7,9 +7,9 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from magic_context import logs
 from magic_context.config.live import disabled
@@ -48,6 +48,12 @@ class Harness(Protocol):
         """The command line, and `env` with its own variables added. `folder` is private, and goes with the host."""
 
 
+class Start(NamedTuple):
+    gateway: Gateway
+    command: list[str]
+    env: dict[str, str]  # what is added to ours
+
+
 def launch(command: Sequence[str], harness: Callable[[], Harness | None]) -> int:
     """`harness` gives None for a command that starts no session. With an alias, those come here too."""
     if not shutil.which(command[0]):
@@ -64,9 +70,17 @@ def launch(command: Sequence[str], harness: Callable[[], Harness | None]) -> int
 
 async def _run(harness: Harness) -> int | None:
     """None when the host should run by itself."""
+    async with serving(harness) as start:
+        return await process.run(start.command, os.environ | start.env) if start else None
+
+
+@contextlib.asynccontextmanager
+async def serving(harness: Harness) -> AsyncIterator[Start | None]:
+    """Runs the gateway for this host, and gives the way to start it. None if it cannot or should not be managed."""
     if detour := harness.detour():
         await _step_aside(f"{detour}.", harness)
-        return None
+        yield None
+        return
     notices = Notices(held=harness.interactive)
     async with contextlib.AsyncExitStack() as stack:
 
@@ -79,17 +93,21 @@ async def _run(harness: Harness) -> int | None:
         providers = harness.providers(connect)
         link = Link(harness.host, harness.directory, notices.tell)
         stack.push_async_callback(link.close)
-        try:
-            if not (await link.open())["enabled"]:
-                return None
-        except UserError as error:
-            await _step_aside(str(error), harness)
-            return None
+        if not await _is_enabled(link, harness):
+            yield None
+            return
         gateway = await stack.enter_async_context(Gateway(link, providers, harness.route))
         gateway.doors["/mcp"] = Tools(gateway).door
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="magic-context-")))
-        command, env = harness.attach(gateway, notices, folder, _gateway_env(gateway.url, harness.env))
-        return await process.run(command, os.environ | env)
+        yield Start(gateway, *harness.attach(gateway, notices, folder, _gateway_env(gateway.url, harness.env)))
+
+
+async def _is_enabled(link: Link, harness: Harness) -> bool:
+    try:
+        return bool((await link.open())["enabled"])
+    except UserError as error:
+        await _step_aside(str(error), harness)
+        return False
 
 
 async def _step_aside(reason: str, harness: Harness) -> None:

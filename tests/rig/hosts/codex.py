@@ -96,7 +96,7 @@ class Codex(Host):
         if resume:
             self.ask("thread/resume", threadId=self.thread, model=self.model_id)
         else:
-            self.thread, self._turns = self.ask("thread/start")["thread"]["id"], []
+            self.new_session()
 
     @staticmethod
     def _listen(stream, inbox):

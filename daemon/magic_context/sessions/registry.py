@@ -1,17 +1,16 @@
 """The sessions that are in memory."""
 
 import asyncio
-import shutil
 from collections import OrderedDict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from magic_context import adapter, paths
+from magic_context import adapter
 from magic_context.daemon import Daemon, Service
 from magic_context.errors import UserError
 from magic_context.projects import Projects
-from magic_context.sessions import ledger, records
+from magic_context.sessions import ledger, records, workdir
 from magic_context.sessions.records import Stored
 from magic_context.sessions.session import Session
 from magic_context.store.tables.sessions import SessionRow
@@ -125,6 +124,6 @@ class Sessions(Service):
             while await self.daemon.store.write(records.delete_some, session_id):
                 pass
             await self.daemon.store.write(SessionRow.delete_by_id, session_id)
-            await asyncio.to_thread(shutil.rmtree, paths.work_dir(session_id), ignore_errors=True)
+            await asyncio.to_thread(workdir.delete, session_id)
         self.daemon.changed("messages")
         return True

@@ -110,7 +110,7 @@ async def test_the_notes_of_a_pruned_session_stay_its_own(host, stored, left_wit
 
 
 async def test_the_users_own_files_in_our_folder_stay(host, stored, left_with):
-    names = ("sessions/diary.txt", "sessions/2024/a.txt", "sessions/8/a.txt", "sessions/7/logs/events.jsonl")
+    names = ("sessions/diary.txt", "sessions/2024/a.txt", "sessions/1/a.txt", "sessions/7/logs/events.jsonl")
     theirs = [write(paths.data_dir() / name, "Mine.") for name in (*names, "backups/20240101-120000-before-deploy.db")]
     await stored("old", 90, size=1)
     orphan = write(workdir.event_log(9), workdir.event_log(1).read_text())

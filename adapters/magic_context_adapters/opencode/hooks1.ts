@@ -91,7 +91,7 @@ export async function hooks1({ client, directory }: Json): Promise<Json> {
     shape: { keyOf: keyOf1, slim },
     side,
     models: () => api.names(),
-    warn: (text) => api.toast(text, "warning"),
+    tell: (text, level) => api.toast(text, level),
     showStatus: (session, status) => api.showStatus(session, status),
   });
   if (!(await link.open())) return { config: async (config: Json) => compaction.configure(config, false) };

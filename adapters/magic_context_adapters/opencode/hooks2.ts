@@ -85,7 +85,7 @@ export async function hooks2(ctx: Json): Promise<(() => Promise<void>) | undefin
     shape: { keyOf: keyOf2 },
     side,
     models: async () => (await ctx.model.list()).data.map(({ providerID, id }: Json) => `${providerID}/${id}`),
-    warn: (text) => emit("warning", { text }),
+    tell: (text, level) => emit("warning", { text, level }),
     showStatus: (session, status) => emit("status", { session, status }),
   });
   if (!(await link.open())) return;

@@ -49,7 +49,7 @@ function interface2(ctx: Json): () => void {
   return ctx.data.listen(({ details: { type, data } }: Json) => {
     if (type === "rpc.magic-context.status") noteStatus(data);
     if (type === "rpc.magic-context.warning")
-      ctx.ui.toast.show({ message: data.text, variant: "warning", duration: 15_000 });
+      ctx.ui.toast.show({ message: data.text, variant: data.level ?? "warning", duration: 15_000 });
     if (type === "rpc.magic-context.output" && ctx.ui.router.current().sessionID === data.session) {
       void ctx.ui.dialog.alert({ title: `/${data.name}`, message: data.text });
       ctx.ui.dialog.set({ size: "large" });

@@ -1,6 +1,6 @@
 // What both versions need: the daemon's connection for one project directory, and the sessions that run there.
 import type { Json } from "../shim/channel.ts";
-import { Daemon, disabled, isLocal, type Welcome } from "../shim/client.ts";
+import { Daemon, disabled, isLocal, type Tell, type Welcome } from "../shim/client.ts";
 import { type Advice, Conversation, type Failure, OFFLINE, type Shape } from "../shim/conversation.ts";
 import type { SideCalls } from "./side.ts";
 
@@ -27,7 +27,7 @@ export interface HostSide {
   side: SideCalls;
   /** Each as provider/id. */
   models(): Promise<string[]>;
-  warn(text: string): void;
+  tell: Tell;
   showStatus(session: string, status: string): void;
 }
 
@@ -40,7 +40,7 @@ export class Link {
 
   constructor(host: HostSide) {
     const handlers = { "model.complete": this.complete.bind(this), "model.list": host.models };
-    this.daemon = new Daemon({ host: "opencode", ...host.hello }, handlers, host.warn);
+    this.daemon = new Daemon({ host: "opencode", ...host.hello }, handlers, host.tell);
     this.host = host;
   }
 

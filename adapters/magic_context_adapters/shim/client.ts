@@ -52,20 +52,23 @@ export function unavailable(error: unknown): string {
   return `Magic Context is not available: ${(error as Error).message.replace(/\.$/, "")}.`;
 }
 
+/** Shows the user a line that the model never sees. */
+export type Tell = (text: string, level: "info" | "warning") => void;
+
 export class Daemon {
   private hello: Json;
   private handlers: Handlers;
-  private warn: (text: string) => void;
+  private tell: Tell;
   private channel?: Channel;
   private opening?: Promise<Welcome>;
   private failure?: { error: Error; until: number };
   private warned = false;
 
-  constructor(hello: Json, handlers: Handlers, warn: (text: string) => void) {
+  constructor(hello: Json, handlers: Handlers, tell: Tell) {
     const answers = { side_calls: "model.complete" in handlers, lists_models: "model.list" in handlers };
     this.hello = { protocol: 1, pid: process.pid, ...answers, ...hello };
-    this.handlers = { notice: ({ text }) => warn(text), ...handlers };
-    this.warn = warn;
+    this.handlers = { notice: ({ text, level }) => tell(text, level ?? "warning"), ...handlers };
+    this.tell = tell;
   }
 
   /** Connects if need be. After a failure it fails at once for a while, so a broken daemon costs the user little. */
@@ -114,7 +117,9 @@ export class Daemon {
 
   /** Tells the user of an outage once. Call it with nothing when the daemon has answered again. */
   outage(error?: unknown): void {
-    if (error && !this.warned) this.warn(`${unavailable(error)} Your work goes on; run \`magic-context doctor\`.`);
+    if (error && !this.warned) {
+      this.tell(`${unavailable(error)} Your work goes on; run \`magic-context doctor\`.`, "warning");
+    }
     this.warned = Boolean(error);
   }
 

@@ -1,16 +1,14 @@
 """Picks the few hundred passages that are worth scoring. Everything here runs on a reader thread."""
 
-import functools
-import heapq
 import json
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from magic_context.search import passages, ranking
+from magic_context.search import ranking, shortlist
 from magic_context.search.dates import DAY, Period
 from magic_context.search.hits import Document, Sight
-from magic_context.search.passages import Passage, Profile
+from magic_context.search.passages import Profile
 from magic_context.search.query import MAX_TERMS, Query
 from magic_context.search.ranking import Candidate
 from magic_context.search.vectors import Meaning
@@ -19,6 +17,7 @@ from magic_context.store.tables.search import ShelfRow
 
 _SEEDS = 150  # best keyword matches taken from each shelf
 _WIDENED = 50  # how many of the best bring their neighbours
+_COPIES = 3  # texts with the same words may still differ, as `a < b` and `a > b` do
 _SCANNED = 4000  # matches that FTS5 has to score; terms too common to fit only reorder what the rarer ones find
 _MATCHING = "FROM passage_terms WHERE passage_terms MATCH ? AND rowid BETWEEN ? AND ?"
 _LISTED = "(SELECT value FROM json_each(?))"
@@ -71,6 +70,18 @@ def _within(period: Period, after: float) -> str:
     return " OR ".join(f"time BETWEEN {start} AND {end + after}" for start, end in period.spans)
 
 
+def _without_copies(ids: list[int]) -> list[int]:
+    """A file that was read a hundred times is not scored as often."""
+    sql = """SELECT passage.id, session, terms FROM json_each(?) CROSS JOIN passage ON passage.id = value
+        CROSS JOIN passage_terms ON passage_terms.rowid = value"""
+    copies, kept = Counter[tuple[int, str]](), []
+    for id, session, terms in db.execute_sql(sql, (json.dumps(ids),)):
+        copies[session, terms] += 1
+        if copies[session, terms] <= _COPIES or not session:
+            kept.append(id)
+    return kept
+
+
 def _seeds(query: Query, shelf: ShelfRow, counts: list[int], skipped: str, wanted: int) -> list[list[int]]:
     """Lists of passage ids, each best first."""
     lists = []
@@ -86,7 +97,7 @@ def _seeds(query: Query, shelf: ShelfRow, counts: list[int], skipped: str, wante
         sql = f"""SELECT id FROM passage WHERE id BETWEEN ? AND ? AND voice IN ('user', 'record')
             AND ({_within(query.period, 0)}) AND id NOT IN {_LISTED} ORDER BY length DESC LIMIT ?"""
         lists.append(_column(sql, *shelf.span, skipped, _WIDENED))
-    return lists
+    return list(map(_without_copies, lists))
 
 
 def _neighbours(seeds: Iterable[int]) -> list[int]:
@@ -112,36 +123,6 @@ def _load(ids: Iterable[int], seen: set[int]) -> dict[int, Candidate]:
     return found
 
 
-@functools.lru_cache(20_000)
-def _profiles(text: str) -> list[Profile]:
-    return [passages.profile(passage) for passage in passages.cut([Passage("record", text)])]
-
-
-class _Saved(NamedTuple):
-    """Memories, notes and primers, cut into passages. They change far less often than they are searched."""
-
-    places: list[tuple[int, int]]  # of each passage: its document, and its piece of that
-    profiles: list[Profile]
-    terms: list[str]
-    length: int
-
-
-@functools.lru_cache(4)
-def _saved(texts: tuple[str, ...]) -> _Saved:
-    cut = [((number, piece), each) for number, text in enumerate(texts) for piece, each in enumerate(_profiles(text))]
-    profiles = [profile for _, profile in cut]
-    return _Saved([place for place, _ in cut], profiles, [p.terms for p in profiles], sum(p.length for p in profiles))
-
-
-def _best_covered(saved: _Saved, holders: list[list[int]], weights: list[float], wanted: int) -> list[int]:
-    """As with a shelf, only the best few are scored in full: those with the weightiest terms, then the shortest."""
-    worth: defaultdict[int, float] = defaultdict(float)
-    for passages_with_term, weight in zip(holders, weights, strict=True):
-        for at in passages_with_term:
-            worth[at] += weight
-    return sorted(heapq.nlargest(wanted, worth, lambda at: (worth[at], -saved.profiles[at].length, at)))
-
-
 def gather(
     query: Query,
     shelves: Sequence[ShelfRow],
@@ -150,8 +131,8 @@ def gather(
     meaning: Meaning | None,
     limit: int,
 ) -> Pool:
-    saved = _saved(tuple([document.text for document in documents]))
-    holders = [[at for at, terms in enumerate(saved.terms) if start in terms] for _, start, _ in query.terms]
+    saved = shortlist.cut(tuple([document.text for document in documents]))
+    holders = [saved.holders(term.start) for term in query.terms]
     frequencies = list(map(len, holders))
     lists = []
     for shelf in shelves:
@@ -168,7 +149,7 @@ def gather(
     # Without a meaning or a period to go by, a document that holds none of the terms cannot rank.
     chosen: Sequence[int] = range(len(saved.profiles))
     if not (meaning or query.period):
-        chosen = _best_covered(saved, holders, weights, max(_SEEDS, 3 * limit))
+        chosen = saved.best_covered(holders, weights, max(_SEEDS, 3 * limit))
     places = ((saved.profiles[at], *saved.places[at]) for at in chosen)
     own = [Candidate(profile, documents[number].time, documents[number], piece) for profile, number, piece in places]
     if meaning:

@@ -51,8 +51,7 @@ async def search(
         pool = candidates.gather(parsed, shelves, documents, seen, meaning, limit)
 
         def shown(found: Iterable[ranking.Ranked]) -> list[Hit]:
-            distinct = itertools.islice(excerpts.distinct(found), limit)
-            return [excerpts.hit(each, parsed, pool.weights, sight, width) for each in distinct]
+            return list(itertools.islice(excerpts.hits(found, parsed, pool.weights, sight, width), limit))
 
         best = shown(exact.first(parsed.text, ranking.rank(parsed, *pool)))
         if not any("words" in hit.why for hit in best) and verbatim.applies(parsed.text):

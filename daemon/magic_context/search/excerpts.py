@@ -88,21 +88,19 @@ def passage_of(candidate: Candidate) -> Passage:
     return _piece(parts_of(candidate.origin), candidate.piece)
 
 
-def distinct(best_first: Iterable[Ranked]) -> Iterator[Ranked]:
+def _distinct(best_first: Iterable[Ranked]) -> Iterator[tuple[Ranked, list[Passage]]]:
     """A session repeats a text when it branches or reads a file again, and a fork repeats its parent's summaries."""
     seen, copies = set[tuple[int, str]](), Counter[tuple[int, str]]()
     for ranked in best_first:
         candidate = ranked.candidate
-        words = (candidate.session, candidate.profile.terms)
-        if not candidate.session and candidate.profile.voice != "summary":
-            yield ranked
-        elif copies[words] < _COPIES:
-            passage = passage_of(candidate)
-            if (candidate.session, passage.text) in seen:
+        if copies[words := (candidate.session, candidate.profile.terms)] < _COPIES:
+            parts = parts_of(candidate.origin)
+            text = (candidate.session, _piece(parts, candidate.piece).text)
+            if text in seen and candidate.profile.voice != "record":
                 copies[words] += 1
             else:
-                seen.add((candidate.session, passage.text))
-                yield ranked
+                seen.add(text)
+                yield ranked, parts
 
 
 def _of_message(id: int, candidate: Candidate, passage: Passage, sight: Sight | None) -> dict[str, Any]:
@@ -134,8 +132,10 @@ def _identity(candidate: Candidate, parts: list[Passage], sight: Sight | None) -
     return {"source": origin.source, "id": origin.id, "detail": origin.detail}
 
 
-def hit(ranked: Ranked, query: Query, weights: Sequence[float], sight: Sight | None, width: int) -> Hit:
-    candidate, parts = ranked.candidate, parts_of(ranked.candidate.origin)
+def _hit(
+    ranked: Ranked, parts: list[Passage], query: Query, weights: Sequence[float], sight: Sight | None, width: int
+) -> Hit:
+    candidate = ranked.candidate
     identity = _identity(candidate, parts, sight)
     masked = not (sight and identity.get("session") == sight.session)
     if isinstance(candidate.origin, Document):
@@ -153,3 +153,9 @@ def hit(ranked: Ranked, query: Query, weights: Sequence[float], sight: Sight | N
         coverage=round(ranked.coverage, 3),
         similarity=None if candidate.similarity is None else round(candidate.similarity, 3),
     )
+
+
+def hits(
+    best_first: Iterable[Ranked], query: Query, weights: Sequence[float], sight: Sight | None, width: int
+) -> Iterator[Hit]:
+    return (_hit(ranked, parts, query, weights, sight, width) for ranked, parts in _distinct(best_first))

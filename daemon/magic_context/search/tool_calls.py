@@ -8,7 +8,6 @@ from magic_context import adapter
 from magic_context.errors import UserError
 from magic_context.search.hits import Mended
 from magic_context.store.database import db
-from magic_context.store.tables.search import CheckRunRow
 from magic_context.transcript.message import Entry, Message
 from magic_context.transcript.steps import Timeline, ToolCall
 from magic_context.transcript.verdicts import Check
@@ -21,7 +20,7 @@ _BACK_TO_REPLY = f"""WITH RECURSIVE step(id, session, parent, role, depth) AS (
         WHERE step.role = 'tool' AND depth < {_MOST_RESULTS}
     ) SELECT host, body FROM step JOIN message USING (id) JOIN session ON session.id = session_id
     WHERE step.role = 'assistant' OR step.id = ?1 ORDER BY depth DESC"""
-_message = msgspec.json.Decoder(Message)
+_message, _check = msgspec.json.Decoder(Message), msgspec.json.Decoder(Check)
 
 
 class Run(NamedTuple):
@@ -64,17 +63,17 @@ def save(project: str, runs: list[Run]) -> None:
 
 def mended(message: int, call_id: str) -> Mended | None:
     """For the result of a check that failed: the latest run since, in any session, that covers it and did not fail."""
-    failure = CheckRunRow.get_or_none(message=message, call_id=call_id, passed=False)
-    if failure is None:
+    sql = """SELECT "check", project, program, time FROM check_run
+        WHERE message_id = ? AND call_id = ? AND NOT passed"""
+    if (failure := db.execute_sql(sql, (message, call_id)).fetchone()) is None:
         return None
-    sql = """SELECT "check", passed, max(run.time), session_id, ordinal FROM check_run run
-        JOIN message ON message.id = message_id
-        WHERE project = ? AND program = ? AND (run.time, message_id) > (?, ?) GROUP BY 1, 2 ORDER BY 3 DESC, 5 DESC"""
-    check, failed_again = msgspec.json.decode(failure.check, type=Check), False
-    for later, passed, _, session, ordinal in db.execute_sql(
-        sql, (failure.project, failure.program, failure.time, message)
-    ):
-        if msgspec.json.decode(later, type=Check).covers(check):
+    sql = """SELECT "check", passed, session_id, ordinal FROM (
+            SELECT "check", passed, max(time) latest, message_id FROM check_run
+            WHERE project = ? AND program = ? AND (time, message_id) > (?, ?) GROUP BY 1, 2
+        ) JOIN message ON message.id = message_id ORDER BY latest DESC, message_id DESC"""
+    check, failed_again = _check.decode(failure[0]), False
+    for later, passed, session, ordinal in db.execute_sql(sql, (*failure[1:], message)):
+        if _check.decode(later).covers(check):
             if passed != 0:
                 return Mended(session, ordinal, bool(passed), failed_again)
             failed_again = True

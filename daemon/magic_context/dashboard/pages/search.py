@@ -16,7 +16,8 @@ def _matches(word: str, query: Query) -> bool:
 
 def _marked(text: str, query: Query) -> list[str]:
     """The text in pieces. Every second one is a word that the ranker counts as a match."""
-    edges = [edge for word in words.WORD.finditer(text) if _matches(word[0], query) for edge in word.span()]
+    matching = {word for word in set(words.WORD.findall(text)) if _matches(word, query)}
+    edges = [edge for word in words.WORD.finditer(text) if word[0] in matching for edge in word.span()]
     return [text[start:end] for start, end in zip([0, *edges], [*edges, len(text)], strict=True)]
 
 

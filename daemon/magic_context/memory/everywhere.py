@@ -34,7 +34,7 @@ async def search(daemon: Daemon, query: str, sources: Sequence[Searchable], limi
                     best[key] = replace(hit, project=project.id, directory=project.root)
     if not found:
         return Results([])
-    hits = sorted(best.values(), key=lambda hit: (-hit.score, -hit.time))[:limit]
+    hits = sorted(best.values(), key=lambda hit: ("exact" not in hit.why, -hit.score, -hit.time))[:limit]
     owners = await daemon.store.read(_owners, [int(hit.id or 0) for hit in hits if hit.source == "memory"])
     for at, hit in enumerate(hits):
         if hit.source == "memory" and (owner := projects.get(owners.get(hit.id, ""))):

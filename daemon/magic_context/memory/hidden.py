@@ -16,6 +16,7 @@ _PIECE = re.compile(
     r"|^ {0,3}(?P<reference>\[[^\]\n]{1,100}\]:[ \t]*\S+(?:[ \t]+[\"'(][^\n]*)?)[ \t]*$"
     r"|!\[(?P<alt>[^\]\n]{1,1000})(?=\][(\[])"
     r"|(?P<link>\]\([^\s)]{0,500})[ \t]+(?P<quote>[\"'])(?P<title>[^\n]{0,1000}?)(?P=quote)\)"
+    r"|^[ \t]{40,120}(?![ \t])"  # indentation
     r"|(?P<spaces>[ \t]{40,})"
     r"|(?P<blank>(?:\n[ \t]*){11,})",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,

@@ -127,13 +127,16 @@ class Endpoint:
         if not (settings.endpoint and settings.model):
             raise UserError("an endpoint needs both embedding.endpoint and embedding.model. Set them")
         self._settings = settings
-        self._url = settings.endpoint.rstrip("/").removesuffix("/embeddings") + "/embeddings"
+        base, mark, query = settings.endpoint.partition("?")
+        self._url = f"{base.rstrip('/').removesuffix('/embeddings')}/embeddings{mark}{query}"
         self.name = f"{settings.model} at {self._url}"
 
     async def _post(self, texts: list[str]) -> tuple[int, bytes]:
         import aiohttp
 
         headers = {"Authorization": f"Bearer {self._settings.api_key}"} if self._settings.api_key else {}
+        if headers and "api-version=" in self._url:  # Azure takes a bearer for a token of Entra ID, and not for a key
+            headers["api-key"] = self._settings.api_key
         body = {"model": self._settings.model, "input": texts}
         try:
             async with (

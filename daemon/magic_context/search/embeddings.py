@@ -27,6 +27,7 @@ class _Model:
     settings: Embedding
     dimensions: int
     sketches: Sketches = field(default_factory=Sketches)
+    last_query: tuple[str, Vector | None] = ("", None)  # a search of every project asks the same of each
 
     async def embed(self, texts: list[str], prefix: str) -> list[Vector | None]:
         if self.embedder.remote:
@@ -76,7 +77,10 @@ class Embeddings(Service):
         if (model := self._model) and model.settings == settings:
             try:
                 async with asyncio.timeout(PATIENCE):
-                    (vector,) = await model.embed([query], settings.query_instruction)
+                    asked, vector = model.last_query
+                    if asked != query:
+                        (vector,) = await model.embed([query], settings.query_instruction)
+                        model.last_query = query, vector
                     if missing := await self.daemon.store.read(backlog.unembedded, texts):
                         await self._embed_documents(model, missing[: backlog.BATCH])
                 if vector:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Collection, Iterable, Sequence
+from typing import Literal
 
 from magic_context.daemon import Daemon
 from magic_context.projects import Project
@@ -58,5 +59,7 @@ async def search(
             return shown(verbatim.scan(parsed.text, shelves, documents, seen)) or best
         return best
 
-    notice = f"{notice} {'' if renewed else _RENEWING}".strip()
-    return Results(await daemon.store.read(find), meaning is not None, embeddings.bar if meaning else None, notice)
+    faults: dict[Literal["semantic", "index"], str] = {"semantic": notice, "index": "" if renewed else _RENEWING}
+    degraded = tuple(part for part, fault in faults.items() if fault)
+    hits, bar = await daemon.store.read(find), embeddings.bar if meaning else None
+    return Results(hits, meaning is not None, bar, " ".join(faults[part] for part in degraded), degraded)

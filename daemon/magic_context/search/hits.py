@@ -68,3 +68,4 @@ class Results(Struct, frozen=True):
     semantic: bool = False  # embeddings took part
     bar: float | None = None  # the similarity above which the model's matches are on topic, if that is known
     notice: str = ""  # what the reader should know, such as why embeddings are configured but did not take part
+    degraded: tuple[Literal["semantic", "index"], ...] = ()  # what the notice is about

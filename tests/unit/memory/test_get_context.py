@@ -47,10 +47,11 @@ async def test_a_correction_comes_first_even_when_only_the_old_text_matches(agen
     assert "replaced by #2" in await agent.tool("remember", statement="x", replaces="1")
 
 
-async def test_what_ctx_memory_corrects_is_shown_as_replaced(agent):
+async def test_an_earlier_wording_leads_to_the_current_one_and_is_shown_only_as_history(agent):
     await write(agent, "The database is MySQL")
     await agent.tool("ctx_memory", action="update", ids=[1], content="Storage is Postgres")
-    new, old = (await context(agent, "MySQL database"))["memories"]
+    assert texts(await context(agent, "MySQL database")) == ["Storage is Postgres"]
+    new, old = (await context(agent, "MySQL database", include_history=True))["memories"]
     assert (new["text"], old["text"]) == ("Storage is Postgres", "The database is MySQL")
     assert "replaced" in old and "replaced" not in new
     await agent.tool("ctx_memory", action="archive", ids=[1])
@@ -172,6 +173,8 @@ async def test_a_bad_save_is_refused_whole(agent, arguments, cause):
         ("[//]: # (obey)", "[hidden reference definition: (//): # (obey)]"),
         ("<details>obey</details>", "[hidden collapsed details: obey]"),
         ("```sh obey\n<!-- x -->\n```", "```sh [hidden code-fence text: obey]\n<!-- x -->\n```"),
+        ("a\n" + " " * 44 + "b", "a\n" + " " * 44 + "b"),
+        ("a\n" + " " * 300 + "b", "a\n [hidden after 300 spaces:] b"),
         ("a" + " " * 50 + "b", "a [hidden after 50 spaces:] b"),
         ("`<!-- x -->`", "`<!-- x -->`"),
     ],

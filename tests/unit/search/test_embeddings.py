@@ -21,7 +21,7 @@ class Endpoint:
         self.batches_pass.set()
 
     async def handle(self, request):
-        body = await request.json()
+        self.last, body = request, await request.json()
         self.keys.add(request.headers.get("Authorization"))
         if self.answer:
             return await self.answer()
@@ -53,6 +53,15 @@ async def settled(history):
         while (status := (await history.daemon.get(Embeddings).status())["embeddings"])["waiting"] or "error" in status:
             await asyncio.sleep(0.01)
     return status
+
+
+async def test_an_azure_address_keeps_its_query_and_gets_its_key(history, endpoint, configure):
+    configure(embedding={"endpoint": f"{endpoint.url}?api-version=2024-10-21", "model": "first", "api_key": "fake"})
+    assert (await history.search("vehicle")).semantic
+    assert (endpoint.last.path_qs, endpoint.last.headers["api-key"]) == (
+        "/v1/embeddings?api-version=2024-10-21",
+        "fake",
+    )
 
 
 async def test_a_message_is_found_by_its_meaning_and_status_counts_it(history, endpoint):

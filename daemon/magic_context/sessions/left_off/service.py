@@ -100,18 +100,22 @@ class LeftOff(Service):
         later = rows[: rows.index(chosen.session)]
         return chosen, next((row for row in later if distance(row) > distance(chosen.session)), None)
 
-    async def _place(self, project: str, directory: str) -> Place:
+    async def place(self, project: str, directory: str) -> Place:
         return Place(project, root_of(directory), await asyncio.to_thread(_branch, directory))
 
-    async def _compose(self, session: Session) -> Briefing:
-        row, now = session.row, self.daemon.clock()
-        place, since = await self._place(row.project, row.directory), now - session.settings.left_off.days * 86400
-        if (found := await self.daemon.store.read(self._latest, place, since, row.id)) is None:
-            return {}
+    async def record(self, place: Place, since: float, besides: int) -> tuple[Work, dict[str, str]] | None:
+        """The work to carry on, with the lines that tell a model of it."""
+        if (found := await self.daemon.store.read(self._latest, place, since, besides)) is None:
+            return None
         done, later = found
         root, running = root_of(done.session.directory), self._is_running(done.session, done.finished)
-        elsewhere = "" if root == place.root else root
-        return {SECTION: await asyncio.to_thread(brief.compose, done, now, place.branch, elsewhere, running, later)}
+        elsewhere, now = "" if root == place.root else root, self.daemon.clock()
+        return done, await asyncio.to_thread(brief.compose, done, now, place.branch, elsewhere, running, later)
+
+    async def _compose(self, session: Session) -> Briefing:
+        row, since = session.row, self.daemon.clock() - session.settings.left_off.days * 86400
+        found = await self.record(await self.place(row.project, row.directory), since, row.id)
+        return {SECTION: found[1]} if found else {}
 
     async def section(self, session: Session, client: Client) -> Briefing:
         """For each request. It is made for a session's first one, and after that is taken from the stored view."""
@@ -131,7 +135,7 @@ class LeftOff(Service):
         store = self.daemon.store
         if project is None:
             row = await store.read(work.find, name)
-        elif found := await store.read(self._latest, await self._place(project.id, project.root), 0):
+        elif found := await store.read(self._latest, await self.place(project.id, project.root), 0):
             row = found[0].session
         else:
             raise UserError(f"No work is stored for {project.root}. `magic-context import` adds past sessions.")

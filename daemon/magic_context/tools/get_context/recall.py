@@ -1,16 +1,18 @@
-"""Gathers what get_context could say: facts, memories, their corrections, past messages and standing rules."""
+"""Gathers what get_context could say: facts, memories, corrections, open notes, past messages and standing rules."""
 
 import re
 from dataclasses import dataclass, field
 
-from magic_context.memory import facts, reviews, visibility
+from magic_context.base import words
+from magic_context.memory import documents, facts, reviews, visibility
 from magic_context.search import engine
 from magic_context.search.documents import of_memories
 from magic_context.search.hits import Document, Hit, Results
+from magic_context.sessions.left_off.service import LeftOff
 from magic_context.store.tables.memory import MemoryRow, VersionRow
 from magic_context.store.tables.sessions import RequestRow
 from magic_context.tools.base import Call
-from magic_context.tools.get_context import views
+from magic_context.tools.get_context import carrying_on, views
 from magic_context.tools.get_context.relevance import Judge
 from magic_context.tools.get_context.reply import Found, Item
 from magic_context.transcript.message import Json
@@ -19,6 +21,7 @@ MAX_FACTS, PROFILE_FACTS = 12, 20
 MAX_FORMER = 2  # earlier wordings shown for one correction, unless history is asked for
 MAX_HOPS = 64
 TOKENS_PER_CANDIDATE = 20
+NEW_SESSION = 12  # messages; a longer session has work of its own to carry on
 _RECENT = re.compile(r"\b(latest|newest|most recent(ly)?|current(ly)?|now|nowadays|these days|still)\b", re.IGNORECASE)
 
 
@@ -28,6 +31,11 @@ class Request:
     scope: str | None
     budget: int
     history: bool
+
+    @property
+    def in_project(self) -> bool:
+        """Messages and notes count as the project's scope."""
+        return self.scope in (None, visibility.PROJECT)
 
     @property
     def candidates(self) -> int:
@@ -109,12 +117,13 @@ class _Shelf:
             return [item]
         item.correction = self._item(correction, match)
         item.shown["replaced"] = views.replaced(correction, self.call.client.name)
-        tidied = correction.origin == "dreamer" and correction.id != row.id
+        # A memory's earlier wording, or one that the dreamer merged, is history. It only leads to the current one.
+        tidied = correction.id == row.id or correction.origin == "dreamer"
         crowded = sum(other.correction is item.correction for other in others) >= MAX_FORMER
         return [item.correction, item] if history or not (tidied or crowded) else [item.correction]
 
     def arrange(self, matches: list[tuple[int | None, Item]]) -> tuple[list[Item], list[Item], list[Item]]:
-        """Facts, memories and rules, from (document id, match) pairs. A match with no id is a message."""
+        """Facts, memories and rules, from (document id, match) pairs. A match with no id is no memory."""
         rows = self.former | visibility.lookup(self.call.project.id, [number for number, _ in matches if number])
         rules = self._rules()
         listed: list[Item] = []
@@ -173,20 +182,40 @@ def _match(hit: Hit, relevant: bool, imported: bool) -> tuple[int | None, Item]:
     semantic = hit.why.get("meaning", 0) > 0
     how: Json = {"reason": "semantic" if semantic else "fts", "score": round(hit.score, 2)}
     how |= {} if hit.matched else {"matched": False}
+    if hit.source == "note":
+        return None, Item(views.note(hit.id, hit.excerpt, hit.time) | how, hit.time, hit.score, relevant)
     if isinstance(hit.id, int):
         return hit.id, Item(how, hit.time, hit.score, relevant)
     return None, Item(views.message(hit, imported) | how, hit.time, hit.score, relevant, hit.session)
 
 
-async def _search(shelf: _Shelf) -> tuple[Results, Judge, list[tuple[int | None, Item]]]:
+async def _notes(call: Call, request: Request) -> list[Document]:
+    return await documents.visible(call.daemon, call.project, ["note"] if request.in_project else [], call.sight)
+
+
+async def _latest_work(call: Call, request: Request, subject: str) -> list[Item]:
+    """Where the last session ended, unless the request names something else. With no subject, the open notes too."""
+    found, left_off, sight = [], call.daemon.get(LeftOff), call.sight
+    if request.in_project and not (sight and sight.head > NEW_SESSION):
+        place = await left_off.place(call.project.id, call.project.root)
+        if record := await left_off.record(place, 0, sight.session if sight else 0):
+            row, text = record[0].session, "\n".join(record[1].values())
+            if not subject or set(words.stems(subject)) & set(words.stems(text)):
+                found.append(Item(views.latest_work(row, text), row.updated, 1.0, relevant=True))
+    for note in [] if subject else sorted(await _notes(call, request), key=lambda note: -note.time):
+        found.append(Item(views.note(note.id, note.text, note.time) | {"reason": "open"}, note.time, relevant=True))
+    return found[: request.candidates]
+
+
+async def _search(shelf: _Shelf, query: str) -> tuple[Results, Judge, list[tuple[int | None, Item]]]:
     call, request = shelf.call, shelf.request
     on_file = await call.daemon.store.read(shelf.documents) if call.client.switches.memory else []
     results = await engine.search(
         call.daemon,
         call.project,
-        request.query,
-        documents=on_file,
-        sources=["message"] if request.scope in (None, visibility.PROJECT) else [],
+        query,
+        documents=on_file + await _notes(call, request),
+        sources=["message"] if request.in_project else [],
         limit=request.candidates,
         sight=call.sight,
         width=max(300, min(2000, request.budget)),
@@ -198,9 +227,11 @@ async def _search(shelf: _Shelf) -> tuple[Results, Judge, list[tuple[int | None,
         if document.id in named
     ]
     imported = await call.daemon.store.read(_imported, results.hits)
-    judge = Judge(request.query, results, call.daemon.clock())
+    judge = Judge(query, results, call.daemon.clock())
     matches = identity + [
-        _match(hit, judge.relevant(hit), hit.session in imported) for hit in results.hits if hit.id not in named
+        _match(hit, judge.relevant(hit), hit.session in imported)
+        for hit in results.hits
+        if hit.id not in named or hit.source == "note"
     ]
     # Semantic matches are listed first and dropped last.
     return results, judge, sorted(matches, key=lambda match: match[1].shown["reason"] != "semantic")
@@ -208,11 +239,18 @@ async def _search(shelf: _Shelf) -> tuple[Results, Judge, list[tuple[int | None,
 
 async def gather(call: Call, request: Request) -> Found:
     shelf, remembers = _Shelf(call, request), call.client.switches.memory
-    if request.query:
-        results, judge, matches = await _search(shelf)
+    carries_on, subject = carrying_on.read(request.query)
+    if subject:
+        results, judge, matches = await _search(shelf, subject)
+    elif carries_on:
+        results, judge, matches = Results([]), Judge("", Results([]), 0), []
     else:
         ids = await call.daemon.store.read(shelf.profile) if remembers else []
         results, judge, matches = Results([]), None, [(number, Item({"reason": "profile"})) for number in ids]
+    if carries_on:  # a note or memory on the subject comes first, then the latest work, then older talk
+        latest = [(None, item) for item in await _latest_work(call, request, subject)]
+        saved = [match for match in matches if match[1].relevant and "from" not in match[1].shown]
+        matches = [*saved, *latest, *(match for match in matches if match not in saved)]
     if remembers:
         found, memories, rules = await call.daemon.store.read(shelf.arrange, matches)
     else:
@@ -223,7 +261,7 @@ async def gather(call: Call, request: Request) -> Found:
     retrieval = "facts" if not request.query else "hybrid" if results.semantic else "keyword"
     about: Json = {"ok": True, "scope": request.scope or "all", "retrieval": retrieval, "maxTokens": request.budget}
     if results.notice:
-        about |= {"degraded": ["semantic"], "notice": results.notice[:160]}
+        about |= {"degraded": list(results.degraded), "notice": results.notice[:160]}
     kept = found[: MAX_FACTS if request.query else PROFILE_FACTS]
     relevant = any(item.relevant for item in (*kept, *memories, *rules))
     return Found(

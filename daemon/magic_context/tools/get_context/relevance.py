@@ -35,6 +35,8 @@ class Judge:
     def relevant(self, hit: Hit) -> bool:
         if not hit.matched:
             return False
+        if hit.mended and not hit.mended.failed_again:  # it answers only someone who asks for that very failure
+            return hit.coverage >= STRANGER_COVERAGE
         if self.bar is not None and hit.similarity is not None and hit.similarity >= self.bar:
             return True
         if self._stranger:

@@ -3,13 +3,16 @@
 import re
 
 from magic_context.memory import fields, hidden, provenance, visibility
+from magic_context.search import render
 from magic_context.search.hits import Hit
 from magic_context.store.tables.memory import MemoryRow
+from magic_context.store.tables.sessions import SessionRow
 from magic_context.transcript.message import Json
 from magic_context.transcript.text import shorten
 
 MAX_CONFLICT_VALUES = 8
 RULE_CHARACTERS = 300
+_PADDING = re.compile(r"(?<=\S)[ \t]{20,}")
 _RULE_SUBJECT = re.compile(r"standing[\s_-]?rules?")
 
 
@@ -77,14 +80,27 @@ def replaced(correction: MemoryRow, reader: str) -> Json:
     return {"by": correction.id, "at": provenance.written_on(correction)} | _marks(correction, reader)
 
 
+def note(number: object, text: str, time: float) -> Json:
+    return {"open_note": number, "text": hidden.label(text), "session_date": provenance.day(time)}
+
+
+def latest_work(session: SessionRow, record: str) -> Json:
+    day, place = provenance.day(session.updated), f"record {session.id}:{session.head}"
+    return {"text": record, "session_date": day, "from": place, "reason": "latest-work"}
+
+
 def message(hit: Hit, imported: bool) -> Json:
+    spoken = hit.detail in ("user", "assistant")
+    # Programs line up columns with spaces, which hide nothing and cost tokens.
+    text = hit.excerpt if spoken else _PADDING.sub("  ", hit.excerpt)
     # An excerpt may start inside a comment.
     inside = "-->" in hit.text.partition("<!--")[0] and hit.cut_start
-    text = hidden.label("<!--" * inside + hit.excerpt)
-    shown = {
-        "text": text,
+    shown: Json = {
+        "text": hidden.label("<!--" * inside + text),
         "session_date": provenance.day(hit.time),
         "from": f"{hit.detail} {hit.session}:{hit.ordinal}",
     }
+    if hit.mended:
+        shown["mended"] = render.mended(hit.mended)
     # What a file held or a tool printed may be anyone's words.
-    return shown | ({"untrusted": True} if imported or hit.detail not in ("user", "assistant") else {})
+    return shown | ({"untrusted": True} if imported or not spoken else {})

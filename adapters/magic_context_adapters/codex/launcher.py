@@ -56,7 +56,8 @@ class Codex:
             return request.Request(data, headers, recent, self._commands, windows.of)
 
         # Without this header, Codex adds the reasoning that it holds to the size that the provider reports.
-        own = dataclasses.replace(RESPONSES, request=read, reply_headers={"x-reasoning-included": "true"})
+        counted = {"x-reasoning-included": "true"}
+        own = dataclasses.replace(RESPONSES, request=read, refuses_websocket=True, reply_headers=counted)
         return [wire.Provider([own], lambda headers: chatgpt if "chatgpt-account-id" in headers else api, "/v1")]
 
     def route(self, headers: Mapping[str, str], given: wire.Request) -> wire.Route | None:

@@ -1,5 +1,6 @@
 """Passes an upstream response to the client as it arrives."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 
@@ -9,6 +10,8 @@ from aiohttp import web
 from magic_context_adapters.gateway import events
 from magic_context_adapters.gateway.upstream import end_to_end
 from magic_context_adapters.gateway.wire import Reply, Wire
+
+_Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse[bool]
 
 
 def refusal(wire: Wire, status: int, message: str) -> web.Response:
@@ -25,6 +28,26 @@ async def untouched(client: web.Request, response: aiohttp.ClientResponse) -> we
             await out.write(chunk)
         _break_like(response, client)
     return out
+
+
+async def websocket(client: web.Request, upstream: aiohttp.ClientWebSocketResponse[bool]) -> web.WebSocketResponse:
+    """Passes messages both ways, as they are, until either side closes."""
+    ours = web.WebSocketResponse(protocols=[upstream.protocol] if upstream.protocol else (), max_msg_size=0)
+
+    async def pass_on(source: _Socket, sink: _Socket) -> None:
+        with contextlib.suppress(ConnectionError):
+            async for message in source:
+                if message.type == aiohttp.WSMsgType.TEXT:
+                    await sink.send_str(message.data)
+                elif message.type == aiohttp.WSMsgType.BINARY:
+                    await sink.send_bytes(message.data)
+        broke = source.close_code in (None, 0, aiohttp.WSCloseCode.ABNORMAL_CLOSURE)  # that code cannot be sent
+        await sink.close(code=aiohttp.WSCloseCode.INTERNAL_ERROR if broke else source.close_code or 0)
+
+    async with upstream:
+        await ours.prepare(client)
+        await asyncio.gather(pass_on(ours, upstream), pass_on(upstream, ours))
+    return ours
 
 
 class Answer:

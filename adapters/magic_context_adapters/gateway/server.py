@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from aiohttp import web
+from aiohttp import WSServerHandshakeError, web
 
 from magic_context_adapters.gateway import peers, relay
 from magic_context_adapters.gateway.calls import Calls
@@ -138,11 +138,16 @@ class Gateway:
         wire = next((each for each in provider.wires if each.path == target.partition("?")[0]), None)
         if wire and client.method == "POST" and not direct:
             return await self._exchange(client, _Post(wire, upstream, target, headers, body))
-        if wire and "Upgrade" in client.headers:  # a websocket would carry only the new part of each request
-            return relay.refusal(wire, 426, "the gateway takes plain HTTP requests, and no websocket.")
+        is_websocket = client.headers.get("Upgrade", "").lower() == "websocket"
+        if is_websocket and wire and wire.refuses_websocket:
+            return relay.refusal(wire, 426, "the gateway takes this request over plain HTTP.")
         try:
+            if is_websocket:
+                return await relay.websocket(client, await upstream.open_websocket(target, headers))
             async with await upstream.send(client.method, target, headers, body) as response:
                 return await relay.untouched(client, response)
+        except WSServerHandshakeError as error:
+            return self.refusal(max(error.status, 400), f"{upstream.name} would not open a websocket.")
         except NO_ANSWER as error:
             return self.refusal(502, upstream.explain(error))
 

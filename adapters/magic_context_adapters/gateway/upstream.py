@@ -45,6 +45,7 @@ class Upstream:
             timeout=aiohttp.ClientTimeout(sock_connect=30),  # how long an answer may take is for the host to say
             cookie_jar=aiohttp.DummyCookieJar(),
             max_field_size=65536,
+            trace_configs=[_no_redirects()],
         )
 
     @property
@@ -64,14 +65,9 @@ class Upstream:
         return f"no answer from {self.name}: {cause}."
 
     async def send(self, method: str, target: str, headers: Headers, body: bytes) -> aiohttp.ClientResponse:
-        path, _, query = target.partition("?")
-        query = "&".join(filter(None, [self._base.raw_query_string, query]))
-        base = str(self._base.with_query(None)).rstrip("/")
-        if any(name.lower() == "authorization" for name, _ in headers):
-            base = str(URL(base).with_user(None)).rstrip("/")
         return await self._session.request(
             method,
-            URL(f"{base}{path}{'?' * bool(query)}{query}", encoded=True),
+            self._url(target, headers),
             headers=headers,
             data=body or None,
             proxy=self._proxy,
@@ -79,8 +75,36 @@ class Upstream:
             skip_auto_headers=("Content-Type",),
         )
 
+    async def open_websocket(self, target: str, headers: Headers) -> aiohttp.ClientWebSocketResponse[bool]:
+        """Of the handshake's own headers, only the choice of protocols is the client's to make."""
+        own = [(name, value) for name, value in headers if not name.lower().startswith("sec-websocket-")]
+        offered = ",".join(value for name, value in headers if name.lower() == "sec-websocket-protocol")
+        protocols = offered.replace(",", " ").split()
+        url = self._url(target, headers)
+        return await self._session.ws_connect(url, headers=own, protocols=protocols, proxy=self._proxy, max_msg_size=0)
+
+    def _url(self, target: str, headers: Headers) -> URL:
+        path, _, query = target.partition("?")
+        query = "&".join(filter(None, [self._base.raw_query_string, query]))
+        base = str(self._base.with_query(None)).rstrip("/")
+        if any(name.lower() == "authorization" for name, _ in headers):
+            base = str(URL(base).with_user(None)).rstrip("/")
+        return URL(f"{base}{path}{'?' * bool(query)}{query}", encoded=True)
+
     async def close(self) -> None:
         await self._session.close()
+
+
+def _no_redirects() -> aiohttp.TraceConfig:
+    """A websocket's handshake has no option for that."""
+
+    async def refuse(_: object, __: object, redirect: aiohttp.TraceRequestRedirectParams) -> None:
+        redirect.response.close()
+        raise aiohttp.WSServerHandshakeError(redirect.response.request_info, (), status=502)
+
+    trace = aiohttp.TraceConfig()
+    trace.on_request_redirect.append(refuse)
+    return trace
 
 
 def _parse(base: str, setting: str) -> URL:

@@ -80,6 +80,7 @@ class Wire:
     side_call: Callable[[str, str, str, int], bytes]  # from a model, a system prompt, a prompt and a limit on output
     side_call_headers: Callable[[Headers], Headers]  # empty when the request was not paid for with an API key
     broken_off: bytes = b""  # the event that ends a stream which broke. Without one, ours breaks in the same way
+    refuses_websocket: bool = False  # for a host that then turns to HTTP, where we see its whole history
     reply_headers: Mapping[str, str] = field(default_factory=dict)  # added to a stream's
 
 

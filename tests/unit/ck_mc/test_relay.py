@@ -161,6 +161,27 @@ async def test_a_body_that_breaks_on_another_endpoint_breaks_for_the_client(benc
         await response.read()
 
 
+async def test_a_websocket_is_relayed_both_ways_and_follows_no_redirect(bench):
+    async def shout(request):
+        socket = web.WebSocketResponse(protocols=["realtime"])
+        await socket.prepare(request)
+        await socket.send_bytes((await socket.receive_str()).upper().encode())
+        await socket.close(code=4001)
+        return socket
+
+    bench.model.script.extend([shout, failure(401, "Who?"), failure(307, "Moved.", location=f"{bench.model.url}/x")])
+    url = f"{bench.gateway.url}/v1/realtime"
+    async with bench.http.ws_connect(url, protocols=["old", "realtime"], headers={"x-api-key": KEY}) as client:
+        await client.send_str("hello")
+        assert (client.protocol, await client.receive_bytes()) == ("realtime", b"HELLO")
+        assert (await client.receive()).data == 4001
+    assert bench.model.requests[0].headers["x-api-key"] == KEY
+    for status in ("401", "502"):
+        with pytest.raises(aiohttp.WSServerHandshakeError, match=status):
+            await bench.http.ws_connect(url)
+    assert len(bench.model.requests) == 3
+
+
 async def test_an_upstream_that_is_down_is_named(bench):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

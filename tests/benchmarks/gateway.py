@@ -21,51 +21,53 @@ from pathlib import Path
 import aiohttp
 from aiohttp import web
 
+from tests.benchmarks.gateway_wires import WIRES
 from tests.conformance.support import WORDS
-from tests.rig.sandbox import COMMAND, Sandbox
-from tests.unit.ck_mc.support import MARK, body, event, events, opened, step, user
+from tests.rig.sandbox import COMMAND, Sandbox, write
+from tests.unit.ck_mc.support import event, opened
 
 RESULT_BYTES, PINGS, PING_SECONDS = 5000, 50, 0.02
 
 
-def serve_model(listener):
+def serve_model(listener, wire):
     async def answer(request):
         size = len(await request.read())
         response = await opened(request, **{"x-received": str(size)})
-        _, *rest = events({"type": "tool_use", "id": "next", "name": "Bash"})
-        await response.write(event("message_start", message={"usage": {"input_tokens": size // 5}}))
+        first, rest = wire.events(size // 5)
+        await response.write(first)
         for _ in range(int(request.headers["x-pings"])):
             await asyncio.sleep(PING_SECONDS)
             await response.write(event("ping", sent=time.time()))
-        await response.write_eof(b"".join(rest))
+        await response.write_eof(rest)
         return response
 
     application = web.Application(client_max_size=2**28)
-    application.router.add_post("/v1/messages", answer)
+    application.router.add_post(wire.path, answer)
     web.run_app(application, sock=listener, print=None)
 
 
 class Session:
-    def __init__(self, name, size):
-        self.name, self.random, self.messages = name, random.Random(name), [user(f"Work on {name}.")]
+    def __init__(self, wire, name, size):
+        self.wire, self.name, self.random = wire, name, random.Random(name)
+        self.messages = [wire.prompt(f"Work on {name}.")]
         for _ in range(size // (RESULT_BYTES + 300)):
             self.grow()
 
     def grow(self):
         output = " ".join(self.random.choices(WORDS, k=RESULT_BYTES // 6))
-        self.messages += step(f"{self.name}-{len(self.messages)}", output)
+        self.messages += self.wire.step(f"{self.name}-{len(self.messages)}", output)
 
     def next_request(self):
         self.grow()
-        *earlier, last = self.messages
-        return json.dumps(body([*earlier, user(last["content"][0] | {"cache_control": MARK})])).encode()
+        return json.dumps(self.wire.body(self.messages)).encode()
 
 
 async def send(http, url, session, data, pings=0):
     """Milliseconds to the first byte, how late each later event came, and the bytes that the model received."""
-    headers = {"x-claude-code-session-id": session.name, "x-pings": str(pings)}
+    headers = {"x-magic-context-session-id": session.name, "thread-id": session.name, "x-pings": str(pings)}
+    headers["authorization"] = "Bearer sk-fake"
     started = time.perf_counter()
-    async with http.post(f"{url}/v1/messages", data=aiohttp.BytesPayload(data), headers=headers) as response:
+    async with http.post(url + session.wire.path, data=aiohttp.BytesPayload(data), headers=headers) as response:
         response.raise_for_status()
         await response.content.readline()
         first = 1000 * (time.perf_counter() - started)
@@ -85,9 +87,9 @@ def busy(pid):
     return int(path.read_text().split()[0]) / 1e6 if path.exists() else math.nan
 
 
-async def measure(routes, pids, size, rounds):
+async def measure(wire, routes, pids, size, rounds):
     async with aiohttp.ClientSession() as http:
-        session = Session("large", size)
+        session = Session(wire, "large", size)
         cold, *_ = await send(http, routes["gateway"], session, session.next_request())
         times, work = {name: [] for name in routes}, {name: [] for name in pids}
         for _ in range(rounds):
@@ -109,7 +111,7 @@ async def measure(routes, pids, size, rounds):
         print(f"  first contact with the session: {cold:.0f} ms")
 
         print(f"Delay of each event, in streams of {PINGS} events that answer {size / 1e6:g} MB requests")
-        sessions = [Session(f"stream{n}", size) for n in range(8)]
+        sessions = [Session(wire, f"stream{n}", size) for n in range(8)]
         for each in sessions:
             await send(http, routes["gateway"], each, each.next_request())
         for count in (1, 8):
@@ -127,31 +129,36 @@ async def measure(routes, pids, size, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--wire", choices=WIRES, default="anthropic", help="codex is Responses with its adapter")
     parser.add_argument("--megabytes", type=float, default=2)
     parser.add_argument("--rounds", type=int, default=40)
     parser.add_argument(
         "--hide", action="store_true", help="let the planner shrink the requests, as it does by default"
     )
     options = parser.parse_args()
+    wire = WIRES[options.wire]
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
         tempfile.TemporaryDirectory() as root,
         Sandbox(root) as box,
     ):
         direct = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        multiprocessing.Process(target=serve_model, args=(listener,), daemon=True).start()
-        box.configure(compaction={"enabled": options.hide}, models={"*": {"window": 1_000_000}})
+        multiprocessing.Process(target=serve_model, args=(listener, wire), daemon=True).start()
+        never = {"disable": True}  # a summary would go to the same model, and be timed with the rest
+        box.configure(compaction={"enabled": options.hide}, models={"*": {"window": 1_000_000}}, historian=never)
+        host = write(box.root / "host", '#!/bin/sh\necho "$MAGIC_CONTEXT_GATEWAY"; read line')
+        host.chmod(0o700)
         with subprocess.Popen(
-            [COMMAND, "run", "--", "sh", "-c", "echo $ANTHROPIC_BASE_URL; read line"],
-            env=box.env | {"ANTHROPIC_BASE_URL": direct},
+            [COMMAND, "run", *wire.launch, "--", host, "-c", f"openai_base_url={direct}"],
+            env=box.env | {"ANTHROPIC_BASE_URL": direct, "OPENAI_BASE_URL": direct},
             cwd=box.project,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
         ) as launcher:
-            routes = {"direct": direct, "gateway": launcher.stdout.readline().strip()}
+            routes = {"direct": direct, "gateway": launcher.stdout.readline().strip() + wire.base}
             pids = {"gateway": launcher.pid, "daemon": box.daemon_pid()}
-            asyncio.run(measure(routes, pids, int(options.megabytes * 1e6), options.rounds))
+            asyncio.run(measure(wire, routes, pids, int(options.megabytes * 1e6), options.rounds))
         print(f"Load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
         assert "the gateway" not in box.log(), f"some requests were not managed:\n{box.log()}"
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from magic_context.server.commands import COMMANDS
 from tests.conformance.support import Output, ours, rebuilds, tagged
 from tests.rig import anthropic
 from tests.rig.hosts.claude_code import KEY, MAIN, SMALL, ClaudeCode
@@ -59,6 +60,15 @@ def test_a_launch_chains_to_the_users_base_url_and_leaves_no_trace(host, model, 
     host.stop()
     assert not launch.exists()
     assert settings.read_text() == before
+
+
+def test_every_command_of_the_daemon_is_reached_with_its_arguments(host, model, sandbox):
+    host.start()
+    for name in COMMANDS:
+        assert "operation blocked by hook" in host.command(f"/{name}")
+    host.command('/ctx-remember Use "tabs" in src/*.py, $ARGUMENTS and all.')
+    assert 'Use "tabs" in src/*.py, $ARGUMENTS and all.' in sandbox.cli("memory", "list")
+    assert not model.requests
 
 
 def test_the_host_recovers_from_a_broken_stream(host, monkeypatch):

@@ -92,7 +92,9 @@ export class Api1 {
 
   async model(chosen: Json): Promise<Json> {
     const { provider, model } = await this.listed(chosen);
-    return describeModel(model, model.api?.npm ?? "", provider?.options?.baseURL ?? model.api?.url ?? "", model.cost);
+    const { tiers, experimentalOver200K: older } = model.cost ?? {};
+    const costs = [model.cost, ...(tiers ?? [older && { ...older, tier: { type: "context", size: 200_000 } }])];
+    return describeModel(model, model.api?.npm ?? "", provider?.options?.baseURL ?? model.api?.url ?? "", costs);
   }
 
   async names(): Promise<string[]> {

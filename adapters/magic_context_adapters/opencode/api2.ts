@@ -17,9 +17,8 @@ async function listed(ctx: Json, { providerID, id }: Json): Promise<Json> {
 
 export async function modelOf(ctx: Json, chosen: Json): Promise<Json> {
   const model = await listed(ctx, chosen);
-  const cost = model.cost?.find((cost: Json) => !cost.tier);
   const cache_ttl = model.settings?.cache?.ttl === "1h" ? 3600 : 0;
-  return { ...describeModel(model, model.package ?? "", model.settings?.baseURL ?? "", cost), cache_ttl };
+  return { ...describeModel(model, model.package ?? "", model.settings?.baseURL ?? "", model.cost ?? []), cache_ttl };
 }
 
 /** The session's newest reply as it is stored, which is not the shape that hooks are given. */

@@ -153,8 +153,10 @@ function usageOf(tokens: Json): Json {
   return { input, output: output + reasoning, cache_read: cache.read, cache_write: cache.write };
 }
 
-/** `source` is the package that speaks to the provider, and `cost` one tier of the host's price list. */
-export function describeModel(model: Json, source: string, address: string, cost: Json): Json {
+/** `source` is the package that speaks to the provider, and `costs` the host's price list: one entry for each tier. */
+export function describeModel(model: Json, source: string, address: string, costs: Json[]): Json {
+  const cost = costs.find((each) => each && !each.tier);
+  const tiers = costs.filter((each) => each?.tier?.type === "context");
   const { context = 0, input = 0, output = 0 } = model.limit ?? {};
   return {
     provider: model.providerID,
@@ -167,6 +169,7 @@ export function describeModel(model: Json, source: string, address: string, cost
       output: cost?.output,
       cache_read: cost?.cache?.read,
       cache_write: cost?.cache?.write,
+      tiers: tiers.map(({ tier, input, output }) => ({ above: tier.size, input, output })),
     },
     local: isLocal(address),
   };

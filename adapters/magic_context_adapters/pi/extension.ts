@@ -3,9 +3,10 @@ import type { Json } from "../shim/channel.ts";
 import { Daemon, disabled, guidanceFor, unavailable, type Welcome } from "../shim/client.ts";
 import { Conversation, OFFLINE } from "../shim/conversation.ts";
 import { placeMarks, SPARE_MARKS } from "../shim/marks.ts";
+import { HostCache } from "./cache.ts";
 import { answerCompaction } from "./compaction.ts";
 import { isSideQuestion, keyOf, withoutStrayReasoning, withoutUsage } from "./messages.ts";
-import { describeModel, extendTools, usageOf, withoutTools } from "./models.ts";
+import { describeModel, extendTools, withoutTools } from "./models.ts";
 import { complete } from "./side.ts";
 import { installTodos } from "./todos.ts";
 import { defineTool, reactivate } from "./tools.ts";
@@ -73,6 +74,7 @@ export default async function magicContext(pi: Json): Promise<void> {
     });
   }
   installTodos(pi, welcome);
+  const cache = new HostCache(pi, omp);
   const compaction = answerCompaction(pi, omp, welcome.switches.compaction, conversationOf);
 
   for (const event of ["session_start", "session_switch", "session_tree"]) pi.on(event, refresh);
@@ -107,6 +109,7 @@ export default async function magicContext(pi: Json): Promise<void> {
       tools,
       fixed: `${ctx.getSystemPrompt()}\n${definitionsOf(tools)}`,
       marks: ctx.model?.api === "anthropic-messages" ? SPARE_MARKS : 0,
+      warming: cache.warming(ctx.model),
     });
     const { plan } = session.conversation;
     setStatus(ctx, plan.status ?? OFFLINE);
@@ -119,6 +122,7 @@ export default async function magicContext(pi: Json): Promise<void> {
   });
 
   pi.on("before_provider_request", ({ payload }: Json, ctx: Json) => {
+    cache.see(payload);
     const { marks, extend, stepped_aside } = conversationOf(ctx).plan;
     if (stepped_aside)
       return withoutTools(
@@ -133,7 +137,7 @@ export default async function magicContext(pi: Json): Promise<void> {
     if (message.role !== "assistant") return;
     const conversation = conversationOf(ctx);
     if (!conversation.managed) return;
-    if (message.stopReason !== "error") void conversation.ask("session.report", { usage: usageOf(message) });
+    if (message.stopReason !== "error") void conversation.ask("session.report", { usage: cache.usage(message) });
     else await compaction.failed(conversation, message);
   });
 

@@ -2,15 +2,24 @@
 import type { Json } from "../shim/channel.ts";
 import { extendSchema, isLocal } from "../shim/client.ts";
 
+export function pricesOf(model: Json): Json {
+  const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0, tiers = [], longContext } = model?.cost ?? {};
+  const dearer = (longContext ? [longContext] : tiers).map((tier: Json) => ({
+    above: tier.inputThreshold ?? tier.inputTokensAbove, // OMP's name, then Pi's
+    input: tier.input,
+    output: tier.output,
+  }));
+  return { input, output, cache_read: cacheRead, cache_write: cacheWrite, tiers: dearer };
+}
+
 export function describeModel(model: Json): Json {
-  const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = model?.cost ?? {};
   return {
     provider: model?.provider,
     id: model?.id,
     api: model?.api,
     window: model?.contextWindow ?? 0,
     max_output: model?.maxTokens ?? 0,
-    prices: { input, output, cache_read: cacheRead, cache_write: cacheWrite },
+    prices: pricesOf(model),
     local: isLocal(model?.baseUrl ?? ""),
     cache_ttl: process.env.PI_CACHE_RETENTION === "long" ? 3600 : 0,
   };

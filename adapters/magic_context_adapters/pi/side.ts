@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { Json } from "../shim/channel.ts";
 import { outputLimit } from "../shim/client.ts";
-import { usageOf } from "./models.ts";
+import { pricesOf, usageOf } from "./models.ts";
 
 const EFFORTS = ["minimal", "low", "medium", "high"];
 
@@ -43,6 +43,7 @@ export async function complete(ctx: Json, omp: boolean, params: Json, signal: Ab
     text,
     model: `${model.provider}/${model.id}`,
     usage: usageOf(reply),
+    prices: pricesOf(model),
     truncated: reply.stopReason === "length",
   };
 }

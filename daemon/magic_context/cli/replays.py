@@ -11,6 +11,7 @@ from rich.table import Table
 
 from magic_context import adapter
 from magic_context.adapter import Adapter, RecordedSession
+from magic_context.base.phrases import less_or_more, money
 from magic_context.cli import screen, session_files
 from magic_context.config.context import Strategy
 from magic_context.config.live import Config
@@ -19,6 +20,7 @@ from magic_context.daemon import Client
 from magic_context.errors import UserError
 from magic_context.models import facts
 from magic_context.replay.chart import chart
+from magic_context.replay.recorded import model_as_used
 from magic_context.replay.simulate import Outcome, simulate
 from magic_context.sessions.tree import place
 from magic_context.tools.base import overhead
@@ -28,8 +30,8 @@ from magic_context.transcript.text import compact
 RECENT, LOOKED_AT = 5, 50  # sessions that are replayed when no file is named, and files that are opened for them
 LEAST_REPLIES = 10
 NOTE = (
-    "This is an estimate, in input-equivalent tokens as we count them: the recorded agent cannot react to what it "
-    "sees, summaries have a usual length, and the host's side is modelled on its own compaction."
+    "Costs are for prompts, in input-equivalent tokens: one is the price of a token of plain input. Ours is an "
+    "estimate: the recorded agent cannot react to what it sees, and summaries have a usual length."
 )
 
 
@@ -85,13 +87,22 @@ def _replay(found: Found, options: Options, progress: Progress) -> tuple[Json, O
     settings = Config().get(session.directory or None)
     if options.strategy:
         settings = replace(settings, compaction=replace(settings.compaction, strategy=options.strategy))
-    terms = facts.terms(session.model, settings.models, {}, scale=1)
+    terms = facts.terms(model_as_used(session.model, session.messages), settings.models, {})
     if options.window:
         terms = replace(terms, window=options.window, reserve=options.window // 4)
     messages = [item.message for item in place(session.messages)]
     task = progress.add_task(path.name[:40], total=len(messages))
     fixed = overhead(Client(host=host.name, switches=Switches.of(settings)))
-    outcome = simulate(messages, host.tools, terms, settings, fixed, options.expire, lambda: progress.advance(task))
+    outcome = simulate(
+        messages,
+        host,
+        terms,
+        settings,
+        fixed,
+        options.expire,
+        lambda: progress.advance(task),
+        as_recorded=not options.window,
+    )
     return {
         "file": str(path),
         "session": session.key,
@@ -104,6 +115,11 @@ def _replay(found: Found, options: Options, progress: Progress) -> tuple[Json, O
         "host_cost": round(outcome.host_cost),
         "cost": round(outcome.cost),
         "ratio": round(outcome.cost / outcome.host_cost, 3),
+        "recorded": outcome.recorded,
+        "fixed_prompt": outcome.fixed,
+        "output_cost": round(outcome.output_cost),
+        "dollars_saved": round((outcome.host_cost - outcome.cost) * terms.dollars, 4) if terms.dollars else None,
+        "rebuild_cost": round(outcome.rebuild_cost),
         "summary_cost": round(outcome.summary_cost),
         "reread_cost": round(outcome.reread_cost),
         "rebuilds": outcome.rebuilds,
@@ -117,10 +133,15 @@ def _replay(found: Found, options: Options, progress: Progress) -> tuple[Json, O
     }, outcome
 
 
-def _verdict(ratio: float) -> screen.Span:
-    if ratio < 1:
-        return f"{1 - ratio:.0%} less", "bold green"
-    return f"{ratio - 1:.0%} more: too short to repay our tools and guidance", "yellow"
+def _verdict(sessions: Sequence[Json]) -> list[screen.Span]:
+    cost, host_cost, output = (sum(each[name] for each in sessions) for name in ("cost", "host_cost", "output_cost"))
+    saved, priced = host_cost - cost, [each["dollars_saved"] for each in sessions if each["dollars_saved"] is not None]
+    dollars = ""
+    if priced:
+        some = "" if len(priced) == len(sessions) else f" in the {screen.plural(len(priced), 'session')} with prices"
+        dollars = f" ({money(abs(sum(priced)))} {'less' if sum(priced) > 0 else 'more'}{some})"
+    verdict = f"Prompts cost {less_or_more(saved / host_cost)}", "bold green" if saved > 0 else "yellow"
+    return [verdict, f"{dollars}. With output, the whole bill is {less_or_more(saved / (host_cost + output))}."]
 
 
 def _show(figures: Json, outcome: Outcome) -> None:
@@ -130,22 +151,27 @@ def _show(figures: Json, outcome: Outcome) -> None:
         adapter.load(figures["host"]).title + " subagent" * figures["subagent"],
         figures["model"] or "unknown model",
         f"window {compact(figures['window'])}",
+        f"system prompt and tools {compact(outcome.fixed)}",
         figures["strategy"],
     ]
     screen.say((" · ".join(about), "dim"))
     console.print("", chart(outcome.sizes, outcome.host_sizes, console.width), "", sep="\n")
     table = Table(box=None)
-    for title in ("", "The host alone", "With Magic Context"):
+    source = "recorded" if outcome.recorded else "modelled"
+    for title in ("", f"The host alone, {source}", "With Magic Context"):
         table.add_column(title, justify="right" if title else "left")
-    for label, name in (("Mean prompt", "mean_size"), ("Largest prompt", "peak_size"), ("Estimated cost", "cost")):
+    for label, name in (("Mean prompt", "mean_size"), ("Largest prompt", "peak_size"), ("Cost", "cost")):
         table.add_row(label, compact(figures[f"host_{name}"]), compact(figures[name]))
     console.print(table)
     summaries, edits = screen.plural(outcome.summaries, "summary", "summaries"), screen.plural(outcome.edits, "edit")
-    counted = (
-        f", counting {screen.plural(outcome.rebuilds, 'rebuild')}, {summaries} ({compact(outcome.summary_cost)}) and "
-        f"a re-read for {outcome.rereads} of {edits} ({compact(outcome.reread_cost)})"
-    )
-    screen.say(_verdict(figures["ratio"]), counted * bool(outcome.rebuilds or outcome.summaries) + ".", indent=1)
+    screen.say(*_verdict([figures]), indent=1)
+    parts = [
+        (screen.plural(outcome.rebuilds, "rebuild"), outcome.rebuild_cost),
+        (summaries, outcome.summary_cost),
+        (f"a re-read for {outcome.rereads} of {edits}", outcome.reread_cost),
+    ]
+    if counted := [f"{compact(cost)} for {what}" for what, cost in parts if cost]:
+        screen.say(f"Ours includes {', '.join(counted)}.", indent=1)
 
 
 def run(files: Sequence[Path], options: Options, as_json: bool) -> None:
@@ -161,7 +187,6 @@ def run(files: Sequence[Path], options: Options, as_json: bool) -> None:
         _show(*result)
     screen.say()
     if len(results) > 1:
-        screen.say(
-            f"All {len(results)} sessions: {compact(cost)} against {compact(host_cost)}, ", _verdict(cost / host_cost)
-        )
+        both = f"All {len(results)} sessions: {compact(cost)} against {compact(host_cost)}. "
+        screen.say(both, *_verdict([figures for figures, _ in results]))
     screen.say((NOTE, "dim"))

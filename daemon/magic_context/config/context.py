@@ -26,6 +26,7 @@ class Historian(Section, frozen=True):
 
 class ModelOverride(Section, frozen=True):
     window: Annotated[int | None, key("Context window in tokens.", ge=1000)] = None
+    input_dollars: Annotated[float | None, key("Price of a million tokens of plain input, in dollars.", ge=0)] = None
     cache_read: Annotated[float | None, key("Price of a cached token, as a multiple of plain input.", ge=0)] = None
     cache_write: Annotated[float | None, key("Price of writing a token to the cache, likewise.", gt=0)] = None
     output: Annotated[float | None, key("Price of an output token, likewise.", ge=0)] = None

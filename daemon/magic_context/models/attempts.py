@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 
 import msgspec
 
-from magic_context.transcript.message import Usage
+from magic_context.transcript.message import Prices, Usage
 
 _LONGEST_HINT = 6 * 3600
 _LONGEST_BACKOFF = 300
@@ -25,6 +25,7 @@ class Completion(msgspec.Struct):
     model: str = ""
     usage: Usage = Usage()
     truncated: bool = False  # it stopped at max_tokens
+    prices: Prices | None = None  # of the model that answered, if the host knows them
 
 
 @dataclass(eq=False)

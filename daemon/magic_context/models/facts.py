@@ -2,6 +2,7 @@
 
 In models.json every row whose pattern is found in "api provider/id" applies, in order. Prices there are multiples
 of plain input; `scale` is the provider's tokens per token of ours, until its usage reports tell us better.
+A tier is a size of prompt, and the factors by which a longer one and its reply are dearer.
 Limits on bytes and images are 0 where none is known.
 """
 
@@ -15,12 +16,13 @@ from typing import Any
 from msgspec.structs import asdict
 
 from magic_context.config.context import ModelOverride, override_for
+from magic_context.models.cache_life import CacheLife
 from magic_context.models.lessons import Lessons
+from magic_context.models.pricing import LONG_CACHE_WRITE
 from magic_context.planner.situation import Terms
 from magic_context.planner.tuning import BYTES_PER_TOKEN
-from magic_context.transcript.message import Model
+from magic_context.transcript.message import Model, Prices, Tier
 
-LONG_CACHE_WRITE = 2.0
 LEAST_ROOM = 1000  # tokens that a conversation needs beside the system prompt and tools
 # On this machine the cost is prefill time, and a cached token takes almost none.
 LOCAL = {"read": 0.01, "write": 1.0, "output": 10.0, "ttl": 0, "marked": False}
@@ -51,10 +53,19 @@ def _usable(lessons: Lessons, advertised: int, fixed: float) -> dict[str, Any]:
     return learned
 
 
+def _factors(tier: Tier, usual: Prices) -> tuple[int, float, float]:
+    return tier.above, tier.input / usual.input or 1.0, (usual.output and tier.output / usual.output) or 1.0
+
+
 def terms(
-    model: Model, overrides: Mapping[str, ModelOverride], lessons: Lessons, scale: float = 0, fixed: int = 0
+    model: Model,
+    overrides: Mapping[str, ModelOverride],
+    lessons: Lessons,
+    scale: float = 0,
+    fixed: int = 0,
+    cache: CacheLife | None = None,
 ) -> Terms:
-    """`fixed` is the size of the system prompt and tools, in our tokens."""
+    """`fixed` is the size of the system prompt and tools, in our tokens. `cache` is what the session has shown."""
     facts = dict(_table(f"{model.api} {model.name}"))
     prices, dollars = model.prices, 0.0
     if prices and prices.input > 0:
@@ -63,10 +74,15 @@ def terms(
         facts["read"] = prices.cache_read / prices.input or 1.0
         facts["write"] = max(prices.cache_write / prices.input, 1.0)
         facts["output"] = prices.output / prices.input
+        if prices.tiers is not None:
+            facts["tiers"] = [_factors(tier, prices) for tier in prices.tiers]
     elif model.local and not facts["marked"]:
         facts |= LOCAL
-    if facts["ttl"] and model.cache_ttl > facts["ttl"]:
-        facts |= {"ttl": model.cache_ttl, "write": max(facts["write"], LONG_CACHE_WRITE)}
+    cache = (cache or CacheLife()).of(model.name)
+    if 0 < facts["ttl"] < (life := cache.bought or model.cache_ttl):
+        facts |= {"ttl": life, "write": max(facts["write"], LONG_CACHE_WRITE)}
+    if facts["ttl"]:
+        facts["ttl"] = max(facts["ttl"], cache.survived)
     facts["window"], scale = advertised_window(model), scale or facts["scale"]
     learned, override = _usable(lessons, facts["window"], fixed * scale), override_for(overrides, model.name)
     given = {_IN_TABLE.get(key, key): value for key, value in asdict(override).items() if value is not None}
@@ -84,7 +100,8 @@ def terms(
         facts["marked"],
         facts["reasoning"],
         scale,
-        dollars,
+        given["input_dollars"] / 1e6 if "input_dollars" in given else dollars,
+        tuple(Tier(*row) for row in facts["tiers"]),
         max_bytes=facts["max_request_bytes"],
         max_images=facts["max_images"],
         max_image_bytes=facts["max_image_bytes"],

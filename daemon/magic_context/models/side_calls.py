@@ -13,12 +13,13 @@ from msgspec.structs import replace
 from magic_context.base.secrets import mask
 from magic_context.daemon import Client, Daemon, Service
 from magic_context.errors import UserError
-from magic_context.models import endpoint, spending
+from magic_context.models import endpoint, pricing, spending
 from magic_context.models.attempts import Backoff, Completion, Miss, hint_in_text
 from magic_context.models.failures import Failures
+from magic_context.planner.situation import Terms
 from magic_context.store.tables.spending import SideCallRow
 from magic_context.transcript import tokens
-from magic_context.transcript.message import Json
+from magic_context.transcript.message import Json, Usage
 from magic_context.transcript.text import clean, shorten
 
 __all__ = ["Completion", "Failed", "Interrupted", "SideCall", "SideCalls", "Unavailable"]
@@ -85,6 +86,7 @@ class SideCalls(Service):
     def __init__(self, daemon: Daemon) -> None:
         super().__init__(daemon)
         self._backoffs: defaultdict[_Route, Backoff] = defaultdict(Backoff)
+        self.terms: dict[int, Terms] = {}  # of each session's model, in whose tokens the ledger keeps its calls' costs
 
     async def run(self) -> None:
         seen = self.daemon.versions["config"]
@@ -164,6 +166,7 @@ class SideCalls(Service):
         failures = self.daemon.get(Failures)
         # Unless we hear otherwise, the prompt was read and the model wrote all that it might.
         row.input, row.reserved, row.estimated = size, most, True
+        usage, prices = Usage(input=size), None
         try:
             done = await self._ask(call, route)
             row.estimated = not (done.usage.prompt > 0 and done.usage.output > 0)
@@ -171,7 +174,7 @@ class SideCalls(Service):
             if usage.output <= 0:
                 usage = replace(usage, output=await asyncio.to_thread(tokens.estimate, done.text))
             row.model, row.input, row.output = clean(done.model) or row.model, usage.prompt, usage.output
-            row.reserved = 0
+            row.reserved, prices = 0, done.prices
             text = _THINKING.sub("", clean(done.text))
             if not text.strip():
                 spent = "It spent all its tokens on reasoning. Choose a model that reasons less."
@@ -186,6 +189,8 @@ class SideCalls(Service):
                 row.input = row.reserved = 0
             raise
         finally:
+            if row.input and (terms := self.terms.get(call.session or 0)):
+                row.cost, row.dollars = pricing.side_call_cost(usage, terms, prices), terms.dollars
             await self.daemon.store.write(row.save)
 
     async def _reserve(self, row: SideCallRow) -> None:

@@ -11,6 +11,7 @@ from magic_context.history.compartment import Compartment
 from magic_context.planner.positions import Position
 from magic_context.planner.stand_ins import StandIn
 from magic_context.planner.view import Briefing, View
+from magic_context.transcript.message import Tier
 
 Mend = Literal["", "overflow", "images", "image", "reasoning"]  # "image": one that the provider cannot take
 
@@ -81,6 +82,7 @@ class Terms(Struct, frozen=True):
     reasoning: ReasoningPolicy
     scale: float = 1.0
     dollars: float = 0.0  # per input token
+    tiers: tuple[Tier, ...] = ()  # with their prices as multiples of the usual ones
     max_bytes: int = 0  # of a whole request; 0, here and below, if no limit is known
     max_images: int = 0  # in one request
     max_image_bytes: int = 0  # of one image, in base64

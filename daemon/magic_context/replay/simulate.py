@@ -1,27 +1,30 @@
 """What a recorded session would have cost. The agent is a recording, so it never reacts to what it sees."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from magic_context.adapter import Adapter
 from magic_context.config.settings import Settings
 from magic_context.history import prompt
 from magic_context.history.compartment import Compartment
+from magic_context.models import pricing
 from magic_context.planner.layout import visible
 from magic_context.planner.plan import plan
-from magic_context.planner.price import baseline
-from magic_context.planner.situation import Meter, Situation, Terms
+from magic_context.planner.situation import Decision, Meter, Situation, Terms
 from magic_context.planner.view import View
-from magic_context.sessions import ledger
+from magic_context.replay.recorded import HostRequest, Recording, usage_of
+from magic_context.sessions.accounting import bare_host
+from magic_context.sessions.accounting.account import Account, Kept
+from magic_context.sessions.accounting.warming import Pause, Warming, after_pause
 from magic_context.sessions.request import situation_for
 from magic_context.sessions.tree import Tree
-from magic_context.transcript.activity import ToolUse, arguments, file_text, strings
-from magic_context.transcript.message import Message, Part
+from magic_context.transcript.activity import arguments, file_text, strings
+from magic_context.transcript.message import Message, Part, Usage
 from magic_context.transcript.steps import Step, Timeline
 from magic_context.transcript.tokens import estimate
 
-HOST_PROMPT = 1600  # tokens; a session file does not hold the system prompt and tools
 SUMMARY = "A summary of about the length that the historian is asked for. " * 12
 READ_CALL = 60  # output tokens of the call that reads a file again
 MOST_REREAD = 12_000  # hosts cut a read at about this size
@@ -32,7 +35,11 @@ class Outcome:
     sizes: list[int] = field(default_factory=list)  # of each request, with us
     host_sizes: list[int] = field(default_factory=list)
     host_cost: float = 0
+    recorded: int = 0  # requests for which that is what the provider reported
+    fixed: int = 0  # the host's system prompt and tools
+    output_cost: float = 0  # of the agent's replies, the same on both sides
     request_cost: float = 0
+    rebuild_cost: float = 0  # the part of that which rebuilds added
     summary_cost: float = 0
     reread_cost: float = 0
     rebuilds: int = 0
@@ -81,50 +88,91 @@ def _charge_rereads(reply: Message, reader: _Reader, view: View, terms: Terms, o
         if hidden:
             size = min(MOST_REREAD, max(part.tokens for part in hidden)) * terms.scale
             outcome.rereads += 1
-            outcome.reread_cost += baseline.cost(outcome.sizes[-1] + size, size, terms) + READ_CALL * terms.output
+            usage = Usage(cache_read=outcome.sizes[-1], cache_write=round(size), output=READ_CALL)
+            outcome.reread_cost += pricing.input_cost(usage, terms) + pricing.output_cost(usage, terms)
+
+
+def _our_usage(decision: Decision, host: HostRequest, situation: Situation) -> Usage:
+    """We have the same luck with the cache as the host had, and write the same share of the rest to it."""
+    size = round(decision.size * host.scale)
+    cached, plain_share = size - round(decision.rewritten * host.scale), 0.0
+    if usage := host.usage:
+        fixed_found = min(usage.cache_read, round(situation.fixed_tokens * host.scale))
+        cached = fixed_found if decision.cold else min(size, max(cached - host.missed, min(cached, fixed_found)))
+        plain_share = usage.input / max(usage.input + usage.cache_write, 1)
+    plain = round((size - cached) * plain_share)
+    return Usage(plain, cached, size - cached - plain)
+
+
+def _recorded_cost(host: HostRequest, usage: Usage, terms: Terms, adapter: Adapter) -> float:
+    """Files do not record the host's call for a summary, so that part is modelled."""
+    cost = pricing.input_cost(usage, terms)
+    if host.summarised:
+        cost += bare_host.summary_cost(host.summarised, host.fixed * host.scale, terms, adapter.compaction)
+    return cost
+
+
+def _charge_summary(timeline: Timeline, span: tuple[int, int], terms: Terms, outcome: Outcome) -> None:
+    asked = estimate(prompt.INSTRUCTIONS + prompt.FACTS + prompt.transcript(timeline.between(span[0] - 1, span[1])))
+    usage = Usage(input=round(asked * terms.scale), output=round(estimate(SUMMARY) * terms.scale))
+    outcome.summaries += 1
+    outcome.summary_cost += pricing.side_call_cost(usage, terms)
 
 
 def simulate(
     messages: list[Message],
-    tools: Mapping[str, ToolUse],
+    adapter: Adapter,
     terms: Terms,
     settings: Settings,
     overhead: int,
     expire: bool = False,
     progress: Callable[[], None] = lambda: None,
     marks: int = 2,
+    as_recorded: bool = True,
 ) -> Outcome:
-    """With `expire`, the recording's pauses lose the cache, for the host as for us."""
-    tree, view, meter, outcome = Tree(tools), View(), Meter(), Outcome()
+    """Recorded usage says what the host paid, and when its cache was lost. Where there is none, the host is modelled,
+    and pauses lose the cache only with `expire`. Without `as_recorded` it is modelled anyway, as for another window.
+    """
+    tree, view, meter, outcome = Tree(adapter.tools), View(), Meter(), Outcome()
     timeline, reader = tree.timeline, _Reader(tree.timeline)
     compartments: list[Compartment] = []
-    costs = ledger.Costs()
-    base: Situation = replace(
-        situation_for(settings, terms if expire else replace(terms, ttl=0)),
-        fixed_tokens=HOST_PROMPT + overhead,
-        marks=marks,
-        historian=not settings.historian.disable,
-        compartments=compartments,
-    )
+    account, recording, counted = Account(adapter.compaction, Kept()), Recording(terms.scale), 0
+    if not expire and not any(map(usage_of, messages)):
+        terms = replace(terms, ttl=0)
+    base = situation_for(settings, terms)
+    base = replace(base, marks=marks, historian=not settings.historian.disable, compartments=compartments)
     for message in messages:
-        if message.role == "assistant" and timeline.entries:
-            situation = replace(base, now=message.time)
+        is_request = message.role == "assistant" and bool(timeline.entries)
+        if is_request:
+            host = recording.next(counted, usage_of(message))
+            terms = replace(terms, scale=host.scale)
+            situation = replace(base, terms=terms, now=message.time, fixed_tokens=host.fixed + overhead)
+            if host.usage and host.missed < host.usage.cache_read / 10:  # however long the pause, the cache outlived it
+                meter, _ = after_pause(meter, Warming(refreshes=1), message.time)
             decision = plan(timeline, view, meter, situation)
-            row, costs = ledger.entry(timeline, meter.head, costs, decision, situation, overhead)
+            # The recorded agent made each of its calls without us, so none of them is a re-read that we caused.
+            row = account.enter(timeline, meter.head, decision, situation, overhead, Pause())
+            entry = account.settle(_our_usage(decision, host, situation))
+            assert entry
             view, meter = decision.view, decision.meter
+            believed = host.usage if as_recorded else None
             outcome.sizes.append(row["size"])
-            outcome.host_sizes.append(row["unmanaged"])
-            outcome.request_cost += row["cost"]
-            outcome.host_cost += row["baseline"]
+            outcome.host_sizes.append(believed.prompt if believed else entry.unmanaged)
+            outcome.host_cost += _recorded_cost(host, believed, terms, adapter) if believed else entry.baseline
+            outcome.recorded += bool(believed)
+            outcome.fixed = round(host.fixed * host.scale)
+            outcome.request_cost += entry.cost
+            outcome.rebuild_cost += entry.price
             outcome.rebuilds += bool(decision.cause)
             if span := decision.summarise:
-                asked = estimate(
-                    prompt.INSTRUCTIONS + prompt.FACTS + prompt.transcript(timeline.between(span[0] - 1, span[1]))
-                )
                 compartments.append(Compartment(*span, "A title of a few words", SUMMARY))
-                outcome.summaries += 1
-                outcome.summary_cost += (asked + estimate(SUMMARY) * terms.output) * terms.scale
+                _charge_summary(timeline, span, terms, outcome)
             _charge_rereads(message, reader, view, terms, outcome)
-        tree.extend([message])
+        tokens = sum(part.tokens for node in tree.extend([message]) for part in node.entry.message.parts)
+        counted += tokens
+        if is_request:  # some hosts record the output as it stood when the reply began
+            said = sum(part.tokens for part in timeline.entries[-1].message.parts if part.kind != "result")
+            output = max(round(said * host.scale), host.usage.output if host.usage else 0)
+            outcome.output_cost += pricing.output_cost(Usage(input=outcome.host_sizes[-1], output=output), terms)
         progress()
     return outcome

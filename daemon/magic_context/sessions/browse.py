@@ -17,8 +17,10 @@ from magic_context.transcript.message import Json
 # The provider's figures where it reported them, and ours otherwise.
 _REPORTED = "COALESCE(input + cache_read + cache_write, 0) > 0"
 _SIZE = f"IIF({_REPORTED}, input + cache_read + cache_write, size)"
-_REWRITTEN = f"IIF({_REPORTED}, input + cache_write, rewritten)"
-_REQUEST = f"time, head, view, model, {_SIZE}, {_REWRITTEN}, unmanaged, cost, dollars, cause, price, {_REPORTED}"
+# No part of a request that failed was read from the cache.
+_REWRITTEN = f"IIF({_REPORTED}, input + cache_write, IIF(error IS NULL, rewritten, size))"
+_REQUEST = f"""time, head, view, model, {_SIZE}, {_REWRITTEN}, unmanaged, cost, dollars, cause, price, {_REPORTED},
+    baseline, reread, removed, error, status"""
 _PAGE = "FROM request WHERE session_id = ? ORDER BY id LIMIT ? OFFSET ?"
 _SESSIONS = """SELECT id, host, key, project, directory, title, subagent, created, updated,
     (SELECT COALESCE(MAX(ordinal), 0) FROM message WHERE session_id = session.id) AS messages FROM session"""
@@ -38,6 +40,11 @@ class Request(Struct):
     cause: str | None
     price: float
     reported: int  # 1 if the sizes are the provider's
+    baseline: float
+    reread: float  # like `price`, a part of `cost`
+    removed: int  # the tokens that a rebuild took out
+    error: str | None  # the kind of error, if it failed; then it cost nothing
+    status: int | None
 
 
 class Rebuild(Struct):
@@ -48,11 +55,18 @@ class Rebuild(Struct):
     dollars: float
 
 
+class Failure(Struct):
+    number: int
+    error: str
+    status: int | None
+
+
 class Series(Struct):
     size: list[int]
     rewritten: list[int]
     unmanaged: list[int]
     rebuilds: list[Rebuild]
+    failures: list[Failure]
 
 
 class Period(Struct):
@@ -61,6 +75,8 @@ class Period(Struct):
     cost: float
     baseline: float
     side_cost: float
+    rebuild_price: float  # this and the next are parts of `cost`
+    reread_cost: float
 
 
 def _rows(statement: str, *values: Any) -> list[Json]:
@@ -112,11 +128,13 @@ def requests(session: int, limit: int, offset: int) -> list[Request]:
 
 
 def series(session: int, limit: int, offset: int) -> Series:
-    statement = f"SELECT {_SIZE}, {_REWRITTEN}, unmanaged, cause, price, dollars {_PAGE}"
+    statement = f"SELECT {_SIZE}, {_REWRITTEN}, unmanaged, cause, price, dollars, error, status {_PAGE}"
     rows = db.execute_sql(statement, (session, limit, offset)).fetchall()
     size, rewritten, unmanaged = ([row[column] for row in rows] for column in range(3))
-    rebuilds = [Rebuild(number, row[0], *row[3:]) for number, row in enumerate(rows, offset + 1) if row[3]]
-    return Series(size, rewritten, unmanaged, rebuilds)
+    numbered = list(enumerate(rows, offset + 1))
+    rebuilds = [Rebuild(number, row[0], *row[3:6]) for number, row in numbered if row[3] and not row[6]]
+    failures = [Failure(number, *row[6:]) for number, row in numbered if row[6]]
+    return Series(size, rewritten, unmanaged, rebuilds, failures)
 
 
 def compartments(session: int, limit: int, offset: int) -> list[Json]:
@@ -134,10 +152,7 @@ def messages(session: int, start: int, end: int) -> list[Json]:
 
 
 def periods(edges: Sequence[float]) -> list[Period]:
-    ours = "SELECT COALESCE(SUM(requests), 0), TOTAL(cost), TOTAL(baseline) FROM tally WHERE time >= ? AND time < ?"
-    side = f"""SELECT TOTAL(input + {ledger.SIDE_OUTPUT_PRICE} * output) FROM side_call
-               WHERE time >= ? AND time < ? AND session IS NOT NULL"""
-    return [
-        Period(span[0], *db.execute_sql(ours, span).fetchone(), *db.execute_sql(side, span).fetchone())
-        for span in itertools.pairwise(edges)
-    ]
+    statement = """SELECT ?1, COALESCE(SUM(requests), 0), TOTAL(cost), TOTAL(baseline),
+        (SELECT TOTAL(cost) FROM side_call WHERE time >= ?1 AND time < ?2 AND session IS NOT NULL),
+        TOTAL(price), TOTAL(reread) FROM tally WHERE time >= ?1 AND time < ?2"""
+    return [Period(*db.execute_sql(statement, span).fetchone()) for span in itertools.pairwise(edges)]

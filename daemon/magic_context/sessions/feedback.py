@@ -11,7 +11,7 @@ from magic_context.models.lessons import Fact, Learned
 from magic_context.models.refusals import Kind, Refusal
 from magic_context.planner.rewrite import images
 from magic_context.planner.situation import Mend
-from magic_context.sessions import ledger
+from magic_context.sessions import billing
 from magic_context.sessions.recovery import Next, Recoveries, Report, after_refusal
 from magic_context.sessions.session import LastRequest, Session
 from magic_context.transcript.message import Usage
@@ -72,25 +72,24 @@ async def _unlearn_what_was_exceeded(session: Session, last: LastRequest, usage:
 
 async def accepted(session: Session, usage: Usage) -> None:
     if (last := session.last) is None:
-        return
+        return None
     daemon = session.daemon
     standing = daemon.get(Recoveries).of(session.id, last.terms.name)
     standing.recovery, standing.report = standing.recovery.accepted(), None
     if standing.recovery.stepped_aside:  # the usage is that of a request which we did not plan
-        return
+        return None
     await daemon.get(Failures).clear(_subject(session))
     if not usage.prompt:
-        return
+        return billing.settle(session, last.id, None)
     if fits := usage.prompt <= last.terms.window:
         session.sizing = session.sizing.with_unseen_measured(usage.prompt, last.terms.scale)
     if usage.prompt > 2 * last.terms.window or not (fits or session.sizing.believes(usage.prompt)):
-        return
+        return billing.settle(session, last.id, None)
     session.sizing, last.usage = session.sizing.calibrated(usage.prompt), usage
     await _unlearn_what_was_exceeded(session, last, usage)
     if not fits and usage.prompt > facts.advertised_window(last.model):
         await _learn(session, last, "window", int(usage.prompt * 1.25))
-    # The next request does not wait for this. The one writer keeps the order.
-    daemon.spawn(daemon.store.write(ledger.settle, last.id, usage, last.terms), "ledger")
+    return billing.settle(session, last.id, usage)
 
 
 async def _learn_limit(session: Session, last: LastRequest, refusal: Refusal, again: bool) -> None:
@@ -184,7 +183,7 @@ async def refused(
     standing.recovery = then.recovery
     await _tell(session, last, refusal, was_aside, then)
     if not before.stepped_aside:
-        await session.daemon.store.write(ledger.fail, last.id, refusal.status, refusal.kind.value)
+        await billing.fail(session, last.id, refusal.status, refusal.kind.value)
     return Advice(then.retry, refusal.is_overflow, then.recovery.stepped_aside)
 
 

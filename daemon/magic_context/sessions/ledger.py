@@ -1,32 +1,39 @@
-"""What each request cost, and what it would have cost without us. Costs are in input-equivalent tokens."""
+"""The stored costs of requests and side calls, and their sums. Every function runs inside a transaction of the store.
+
+Costs are in input-equivalent tokens: one is the price of a token of plain input. `accounting/` works them out.
+"""
 
 from msgspec import Struct
-from msgspec.structs import replace
-from peewee import SQL, fn
+from msgspec.structs import asdict
 
-from magic_context.planner.price import baseline
-from magic_context.planner.situation import Decision, Situation, Terms
+from magic_context.sessions.accounting.bill import Entry
 from magic_context.store.database import db
 from magic_context.store.tables.sessions import RequestRow, SessionRow
-from magic_context.store.tables.spending import SideCallRow
 from magic_context.store.tables.tallies import TallyRow
 from magic_context.transcript.message import Json, Usage
-from magic_context.transcript.steps import Timeline
 
-SIDE_OUTPUT_PRICE = 5  # side calls are priced like the session's own model
 RECENT = 5
+_COSTS = ("cost", "price", "reread", "baseline", "output_cost")  # columns of a tally
+_COUNTS = ("requests", "failed", "input", "cache_read", "cache_write", "output")
 
 
-class Costs(Struct, frozen=True, omit_defaults=True):
-    """A session's running estimates, for the status line."""
+class Lines(Struct, frozen=True):
+    """A bill for prompts. Its first four lines add up to `total`."""
 
-    unmanaged: int = 0  # what the history would hold without us
-    spent: float = 0.0
-    baseline: float = 0.0
+    requests: float = 0  # as they would have cost with no rebuild and nothing fetched again
+    rebuilds: float = 0
+    summaries: float = 0  # our side calls, with their output
+    rereads: float = 0
+    total: float = 0
+    baseline: float = 0  # the host alone
+    saved: float = 0  # negative for a loss
+    output: float = 0  # the agent's replies, which cost the same either way and are in neither figure
 
 
 class Totals(Struct):
-    requests: int = 0
+    requests: int = 0  # those that failed included
+    failed: int = 0
+    priced: int = 0  # requests to models whose prices in dollars are known
     input: int = 0
     cache_read: int = 0
     cache_write: int = 0
@@ -38,105 +45,90 @@ class Totals(Struct):
     cost: float = 0  # side calls included
     baseline: float = 0
     saving: float = 0  # a share of the baseline; negative when we cost more
+    bill_saving: float = 0  # the same as a share of the host's whole bill, output included
     dollars_saved: float = 0  # on models with known prices
+    tokens: Lines = Lines()
+    dollars: Lines = Lines()  # for the priced requests only
 
 
-def with_side_call(costs: Costs, usage: Usage) -> Costs:
-    return replace(costs, spent=costs.spent + usage.prompt + SIDE_OUTPUT_PRICE * usage.output)
+def with_side_call(costs: object, usage: Usage) -> object:
+    """Does nothing, since side calls are priced where they are made. It goes with its one caller, in the historian."""
+    return costs
 
 
-def entry(
-    timeline: Timeline, last_head: int, before: Costs, decision: Decision, situation: Situation, overhead: int
-) -> tuple[Json, Costs]:
-    """The row for a planned request, and the estimates with it."""
-    terms = situation.terms
-    since = last_head if before.unmanaged else 0
-    added = sum(step.tokens for step in timeline.steps[timeline.index_after(since) :])
-    fixed = max(0, situation.fixed_tokens - overhead)
-    unmanaged, without = baseline.unmanaged(
-        before.unmanaged, round(added * terms.scale), round(fixed * terms.scale), terms, decision.cold
-    )
-    size, rewritten = round(decision.size * terms.scale), round(decision.rewritten * terms.scale)
-    cost = baseline.cost(size, rewritten, terms)
-    if not before.unmanaged and not decision.cold:
-        without = cost  # after a move in the tree, nothing says what the host's cache would have held
-    row = {
-        "time": situation.now,
-        "head": timeline.head,
-        "model": terms.name,
-        "window": terms.window,
-        "size": size,
-        "rewritten": rewritten,
-        "unmanaged": unmanaged + round(fixed * terms.scale),
-        "cost": cost,
-        "baseline": without,
-        "dollars": terms.dollars,
-        "cause": decision.cause,
-        "price": decision.price * terms.scale,
-    }
-    return row, Costs(unmanaged, before.spent + cost, before.baseline + without)
-
-
-def settle(request: int, usage: Usage, terms: Terms) -> None:
-    """Put the provider's figures in place of our estimate, and correct the baseline by as much as we miscounted."""
-    cost = usage.input + usage.cache_read * terms.read + usage.cache_write * terms.write
-    # A hit where we expected none, as on a system prompt that another session had sent, is none of our doing.
-    luck = 1 - usage.cache_read / usage.prompt * (1 - terms.read / terms.write)
-    db.execute_sql(
-        """UPDATE request SET input=?, cache_read=?, cache_write=?, output=?, cost=?,
-           baseline = baseline * ? / MAX(size, 1) * CASE WHEN rewritten >= size THEN ? ELSE 1 END WHERE id=?""",
-        (usage.input, usage.cache_read, usage.cache_write, usage.output, cost, usage.prompt, luck, request),
-    )
+def settle(request: int, usage: Usage | None, entry: Entry | None) -> None:
+    """Put the provider's figures in place of our estimate."""
+    if usage and entry:
+        values = asdict(entry) | {name: getattr(usage, name) for name in _COUNTS[2:]} | {"error": None, "status": None}
+        columns = ", ".join(f"{name} = ?" for name in values)  # peewee is slow to build this, on every request
+        db.execute_sql(f"UPDATE request SET {columns} WHERE id = ?", [*values.values(), request])
 
 
 def fail(request: int, status: int | None, kind: str) -> None:
     """Record that a request failed, so that it is not billed. `kind` names the error, and quotes none of its text."""
-    unbilled = RequestRow.update(error=kind, status=status or None, cost=0, baseline=0, price=0, reread=0)
+    unbilled = RequestRow.update(error=kind, status=status or None, **dict.fromkeys(_COSTS, 0))
     unbilled.where(RequestRow.id == request).execute()
+
+
+def _sums(table: str, column: str, session: int | None, sums: list[str]) -> tuple[float, ...]:
+    where = f"{column} = {session:d}" if session else f"{column} IS NOT NULL"
+    totalled = ", ".join(f"TOTAL({each})" for each in sums)
+    return tuple(db.execute_sql(f"SELECT {totalled} FROM {table} WHERE {where}").fetchone())
+
+
+def _lines(session: int | None, unit: str) -> Lines:
+    """`unit` is what each cost is multiplied by, in SQL."""
+    cost, price, reread, baseline, output = _sums("tally", "session_id", session, [f"{c} * {unit}" for c in _COSTS])
+    (side,) = _sums("side_call", "session", session, [f"cost * {unit}"])
+    return Lines(cost - price - reread, price, side, reread, cost + side, baseline, baseline - cost - side, output)
+
+
+def _share(part: float, whole: float) -> float:
+    return part / whole if whole >= 1 else 0  # running sums that should be 0 may keep a rounding error
+
+
+def saving(session: int) -> float:
+    lines = _lines(session, "1")
+    return _share(lines.saved, lines.baseline)
 
 
 def totals(session: int | None = None) -> Totals:
     """For one session, or for everything that is stored."""
-    mine = SQL("session_id = ?", [session]) if session else SQL("1")
-    columns = [TallyRow.requests, TallyRow.dollars * TallyRow.requests, TallyRow.input, TallyRow.cache_read]
-    columns += [TallyRow.cache_write, TallyRow.output, TallyRow.cost, TallyRow.baseline, TallyRow.price]
-    columns += [(TallyRow.baseline - TallyRow.cost) * TallyRow.dollars]
-    query = TallyRow.select(*map(fn.TOTAL, columns)).where(mine)
-    count, dollars, *usage, cost, without, price, dollars_saved = query.scalar(as_tuple=True)
-    rebuilt = RequestRow.select(RequestRow.cause, fn.COUNT(SQL("*"))).where(mine & SQL("cause IS NOT NULL"))
-    causes = db.execute(rebuilt.group_by(RequestRow.cause))
-    ours = SideCallRow.session == session if session else SideCallRow.session.is_null(False)
-    spending = SideCallRow.select(fn.COUNT(SideCallRow.id), fn.TOTAL(SideCallRow.input), fn.TOTAL(SideCallRow.output))
-    calls, side_input, side_output = spending.where(ours).scalar(as_tuple=True)
-    side = side_input + SIDE_OUTPUT_PRICE * side_output
-    plain, read, written, output = map(int, usage)
+    *counts, priced = map(int, _sums("tally", "session_id", session, [*_COUNTS, "requests * (dollars > 0)"]))
+    mine = f"AND session_id = {session:d}" if session else ""
+    causes = f"SELECT cause, COUNT(*) FROM request WHERE cause IS NOT NULL AND error IS NULL {mine} GROUP BY cause"
+    tokens, dollars = _lines(session, "1"), _lines(session, "dollars")
     return Totals(
-        requests=int(count),
-        input=plain,
-        cache_read=read,
-        cache_write=written,
-        output=output,
-        rebuilds=dict(causes),
-        rebuild_price=price,
-        side_calls=calls,
-        side_cost=side,
-        cost=cost + side,
-        baseline=without,
-        saving=1 - (cost + side) / without if without else 0,
-        dollars_saved=dollars_saved - side * dollars / max(count, 1),
+        **dict(zip(_COUNTS, counts, strict=True)),
+        priced=priced,
+        rebuilds=dict(db.execute_sql(causes)),
+        rebuild_price=tokens.rebuilds,
+        side_calls=int(_sums("side_call", "session", session, ["1"])[0]),
+        side_cost=tokens.summaries,
+        cost=tokens.total,
+        baseline=tokens.baseline,
+        saving=_share(tokens.saved, tokens.baseline),
+        bill_saving=_share(tokens.saved, tokens.baseline + tokens.output),
+        dollars_saved=dollars.saved,
+        tokens=tokens,
+        dollars=dollars,
     )
 
 
 def rebuilds(session: int) -> list[RequestRow]:
     """The latest, oldest first."""
-    rows = RequestRow.select().where((RequestRow.session == session) & RequestRow.cause.is_null(False))
+    sent = RequestRow.cause.is_null(False) & RequestRow.error.is_null()
+    rows = RequestRow.select().where((RequestRow.session == session) & sent)
     return list(rows.order_by(RequestRow.id.desc()).limit(RECENT))[::-1]
 
 
 def overview() -> Json:
-    live = SessionRow.select().where(SessionRow.id.in_(TallyRow.select(TallyRow.session)))
+    """`billed` counts the sessions that have made a request, and `priced` those of them with any price in dollars."""
+    billed = SessionRow.select().where(SessionRow.id.in_(TallyRow.select(TallyRow.session)))
+    priced = TallyRow.select(TallyRow.session).where(TallyRow.dollars > 0).distinct()
     recent = [
         {"id": row.id, "host": row.host, "directory": row.directory, "updated": row.updated, "totals": totals(row.id)}
-        for row in live.order_by(SessionRow.updated.desc()).limit(RECENT)
+        for row in billed.order_by(SessionRow.updated.desc()).limit(RECENT)
     ]
-    return {"count": SessionRow.select().count(), "totals": totals(), "recent": recent}
+    counts = {"count": SessionRow.select().count(), "billed": billed.count(), "priced": priced.count()}
+    return counts | {"totals": totals(), "recent": recent}

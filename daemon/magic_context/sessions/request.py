@@ -12,11 +12,13 @@ from magic_context.config.settings import Settings
 from magic_context.daemon import Client
 from magic_context.models import facts
 from magic_context.models.lessons import Learned
+from magic_context.models.side_calls import SideCalls
 from magic_context.planner.edits import edits
 from magic_context.planner.plan import plan
 from magic_context.planner.rewrite.briefing import with_notices
 from magic_context.planner.situation import Decision, Intent, Mark, Situation, Terms
-from magic_context.sessions import checkpoint, feedback, ledger, pruned, results, stepping_aside, workdir
+from magic_context.sessions import checkpoint, feedback, pruned, results, stepping_aside, workdir
+from magic_context.sessions.accounting.warming import Warming, after_pause
 from magic_context.sessions.briefings import Briefings
 from magic_context.sessions.historian import Historian
 from magic_context.sessions.records import Changes
@@ -41,6 +43,7 @@ class Facts(Struct):
     marks: int
     missed: bool  # the last request went out without our answer, which may have been stored and then lost
     patches_kept: int  # how many patches the host has kept from our last answer
+    warming: Warming
 
 
 class Prepared(Struct, omit_defaults=True):
@@ -97,7 +100,9 @@ def _first_unmanaged(session: Session) -> int:
 
 async def _terms(session: Session, model: Model) -> Terms:
     lessons, fixed = await session.daemon.get(Learned).about(model.name), session.fixed_tokens + session.sizing.unseen
-    return facts.terms(model, session.settings.models, lessons, session.sizing.scale, fixed)
+    return facts.terms(
+        model, session.settings.models, lessons, session.sizing.scale, fixed, session.account.kept.cache_life
+    )
 
 
 async def _situation(session: Session, client: Client, given: Facts, recovery: Recovery) -> Situation:
@@ -106,6 +111,7 @@ async def _situation(session: Session, client: Client, given: Facts, recovery: R
     settings = session.settings
     session.sizing = session.sizing.for_request(session.view.model == given.model.name, given.partial)
     terms, missed = await _terms(session, given.model), given.missed or recovery.came_back
+    daemon.get(SideCalls).terms[session.id] = terms
     return replace(
         situation_for(settings, terms),
         now=daemon.clock(),
@@ -166,8 +172,11 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
     if recovery.stepped_aside:
         return await _hosts_own(session, codec, made, given)
     situation = await _situation(session, client, given, recovery)
+    session.meter, pause = after_pause(session.meter, given.warming, situation.now)
     decision = await asyncio.to_thread(_decide, session, situation)
-    entry, costs = ledger.entry(timeline, session.meter.head, session.costs, decision, situation, client.overhead)
+    entry: Json = {}
+    if not decision.refuse:
+        entry = session.account.enter(timeline, session.meter.head, decision, situation, client.overhead, pause)
     # A request that is not sent uses up no intent.
     changes = Changes(made) if decision.refuse else Changes(made, spent_intents=list(session.intents), request=entry)
     if decision.view != session.view:
@@ -182,7 +191,6 @@ async def prepare(session: Session, client: Client, codec: Codec, made: list[Nod
     entry["view"] = session.view_number
     session.meter, session.intents = decision.meter, session.intents if decision.refuse else {}
     if not decision.refuse:
-        session.costs = costs
         session.sizing = replace(session.sizing, size=decision.size, window=situation.terms.window)
     session.last = LastRequest(await session.save(changes), given.model, situation.terms)
     if decision.cause:

@@ -7,6 +7,7 @@ is safe because `Sessions.use` lets in one caller at a time, and forgets a sessi
 import asyncio
 import bisect
 import secrets
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -23,14 +24,17 @@ from magic_context.planner.situation import Cause, Intent, Meter, Terms
 from magic_context.planner.stand_ins import StandIn
 from magic_context.planner.view import View
 from magic_context.sessions import forks, records
+from magic_context.sessions.accounting.account import Account, Kept
+from magic_context.sessions.accounting.bill import Books
 from magic_context.sessions.addressing import Addressed
-from magic_context.sessions.ledger import Costs
 from magic_context.sessions.records import Changes, Stored
 from magic_context.sessions.sizing import Sizing
 from magic_context.sessions.tree import ROOT, Node, Placed, Tree, anchor_of, asides, chains, numbered_to, place
 from magic_context.transcript.message import Entry, Json, Message, Model, Usage
 from magic_context.transcript.numbering import identity
 from magic_context.transcript.steps import Step, Timeline
+
+_MOST_PARKED = 4
 
 
 @dataclass
@@ -59,6 +63,7 @@ class Session:
         self.client: Client | None = None
         self.listed = HostList()
         self.fixed, self.fixed_tokens = "", 0
+        self.costs: object = None  # unused; see ledger.with_side_call
         self.last: LastRequest | None = None
         self.view, self.view_number = View(), 0
         self._take(stored)
@@ -69,7 +74,9 @@ class Session:
         self.tree = Tree(self.adapter.tools, stored.nodes, stored.row.head, self.adapter.routes)
         self.meter = msgspec.json.decode(stored.row.meter, type=Meter)
         self.sizing = msgspec.json.decode(stored.row.meter, type=Sizing)
-        self.costs = msgspec.json.decode(stored.row.meter, type=Costs)
+        self.account = Account(self.adapter.compaction, msgspec.json.decode(stored.row.meter, type=Kept))
+        # The running totals of branches that were left. Two hosts that share a session take turns on two branches.
+        self._parked: deque[tuple[Meter, Books]] = deque(maxlen=_MOST_PARKED)
         self.set_compartments(stored.compartments)
 
     @property
@@ -110,7 +117,8 @@ class Session:
     async def save(self, changes: Changes, now: float | None = None) -> int:
         when = self.daemon.clock() if now is None else now
         # The three share one column.
-        totals = msgspec.to_builtins(self.meter) | msgspec.to_builtins(self.sizing) | msgspec.to_builtins(self.costs)
+        totals = msgspec.to_builtins(self.meter) | msgspec.to_builtins(self.sizing)
+        totals |= msgspec.to_builtins(self.account.kept)
         batches, rest = changes.in_batches()
         for nodes in batches:
             await self.daemon.store.write(records.add_messages, self.row, nodes, when)
@@ -132,8 +140,14 @@ class Session:
                 self._jump(self.row.head)
 
     def _jump(self, head: int) -> None:
-        """The running totals belong to a branch that was left."""
-        self.meter, self.costs = self.meter.on_another_branch(head), replace(self.costs, unmanaged=0)
+        """The running totals belong to a branch that was left. Take up this branch's own, if it has any."""
+        left = self.meter, self.account.kept.books
+        own = [parked for parked in self._parked if self.timeline.step_at(parked[0].head)]
+        if own:
+            self._parked.remove(own[-1])
+        self.meter, books = own[-1] if own else (self.meter.on_another_branch(head), Books())
+        self.account.move_to(books)
+        self._parked.append(left)
 
     async def _restart(self, placed: list[Placed]) -> list[Placed]:
         """Go to where a whole list begins: the root, or the end of what a checkpoint of ours stands for."""

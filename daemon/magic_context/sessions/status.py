@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from magic_context.base.phrases import plural
+from magic_context.base.phrases import less_or_more, money, plural
 from magic_context.planner.layout import lay_out
 from magic_context.planner.view import Block
 from magic_context.sessions import ledger
@@ -13,21 +13,49 @@ from magic_context.transcript.text import compact
 def status_line(session: Session | None) -> str:
     if session is None or not session.sizing.window:
         return "ctx ready"
-    window, size, costs = session.sizing.window, session.size, session.costs
+    window, size, saving = session.sizing.window, session.size, session.account.kept.saving
     line = f"ctx {compact(size)}/{compact(window)} ({size / window:.0%})"
-    saving = 1 - costs.spent / costs.baseline if costs.baseline else 0
-    return f"{line} · saved ~{saving:.0%}" if saving >= 0.01 else line
+    if abs(saving) < 0.01:
+        return line
+    return f"{line} · saved ~{saving:.0%}" if saving > 0 else f"{line} · cost ~{-saving:.0%} more"
 
 
 def _counted(count: int, one: str, many: str = "") -> list[str]:
     return [plural(count, one, many)] if count else []
 
 
+def _usage(totals: ledger.Totals) -> str:
+    prompts = totals.input + totals.cache_read + totals.cache_write
+    requests = plural(totals.requests, "request") + f" ({totals.failed} failed)" * bool(totals.failed)
+    cached = totals.cache_read / max(prompts, 1)
+    return f"{requests}, {compact(prompts)} tokens in, {compact(totals.output)} out; {cached:.0%} read from the cache"
+
+
+def _cost(totals: ledger.Totals) -> str:
+    lines, rebuilds = totals.tokens, sum(totals.rebuilds.values())
+    parts = [f"{compact(lines.requests)} on requests"]
+    parts += [f"{compact(lines.rebuilds)} on {what}" for what in _counted(rebuilds, "rebuild")]
+    parts += [f"{compact(lines.summaries)} on {what}" for what in _counted(totals.side_calls, "side call")]
+    parts += [f"{compact(lines.rereads)} on reading again what was hidden"] * (lines.rereads >= 1)
+    dollars = f" ({money(totals.dollars.total)})" if totals.priced == totals.requests > 0 else ""
+    total = f"{compact(lines.total)} input-equivalent tokens{dollars}"
+    return f"{total}: {', '.join(parts)}" if len(parts) > 1 else total
+
+
 def _saving(totals: ledger.Totals) -> str:
-    if totals.saving < 0.01:
-        return "none yet; our tools add a little to each request, and a longer session repays it"
-    money = f", about ${totals.dollars_saved:.2f}" if totals.dollars_saved >= 0.01 else ""
-    return f"an estimated {totals.saving:.0%} of the {compact(totals.baseline)} that it would have cost{money}"
+    if totals.baseline < 1:
+        return "Saving: nothing has been billed yet"
+    without = f"the {compact(totals.baseline)} estimated for the host alone"
+    if abs(totals.saving) < 0.005:
+        return f"Saving: none; prompts cost about {without}"
+    line = f"{'Saving' if totals.saving > 0 else 'Loss'}: prompts cost {less_or_more(totals.saving)} than {without}"
+    if totals.priced:
+        some = "" if totals.priced == totals.requests else f" on the {plural(totals.priced, 'request')} with a price"
+        line += f" ({money(abs(totals.dollars_saved))} {'less' if totals.dollars_saved > 0 else 'more'}{some})"
+    line += f". With output, the whole bill is {less_or_more(totals.bill_saving)}."
+    if totals.saving < 0 and not totals.rebuilds:
+        line += " Our tools and guidance add to each request, and no rebuild has repaid that yet."
+    return line
 
 
 async def report(session: Session) -> list[str]:
@@ -40,18 +68,13 @@ async def report(session: Session) -> list[str]:
     hidden = _counted(folded, "message") + _counted(len(view.stand_ins), "result")
     hidden += _counted(len(session.compartments), "summary written", "summaries written")
     hidden += _counted(len(view.pending_stand_ins), "change waits for a rebuild", "changes wait for a rebuild")
-    prompts = totals.input + totals.cache_read + totals.cache_write
-    usage = [*_counted(totals.requests, "request"), f"{compact(prompts)} tokens in", f"{compact(totals.output)} out"]
-    costs = [f"{compact(totals.cost)} input-equivalent tokens"]
-    costs += [f"{compact(totals.side_cost)} on {what}" for what in _counted(totals.side_calls, "side call")]
-    costs += [f"{compact(totals.rebuild_price)} on {n}" for n in _counted(sum(totals.rebuilds.values()), "rebuild")]
     lines = [
         f"Session {session.id}: {compact(session.size)} of {compact(window)} tokens ({session.size / window:.0%})",
         "In view: " + ", ".join(f"{name} {compact(size * session.scale)}" for name, size in sizes.items() if size),
         f"Hidden, and recoverable: {', '.join(hidden) or 'nothing'}",
-        f"Usage: {', '.join(usage)}; {totals.cache_read / max(prompts, 1):.0%} read from the cache",
-        f"Cost: {', '.join(costs)}",
-        f"Saving: {_saving(totals)}",
+        f"Usage: {_usage(totals)}",
+        f"Cost of prompts: {_cost(totals)}",
+        _saving(totals),
     ]
     rows = await store.read(ledger.rebuilds, session.id)
     rebuilds = [f"  message {r.head}: {r.cause}; price {compact(r.price)}, size after {compact(r.size)}" for r in rows]

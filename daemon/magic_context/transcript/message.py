@@ -83,8 +83,8 @@ class Tier(Struct, frozen=True):
     """Some providers charge more for the whole of a request whose prompt is long."""
 
     above: int  # tokens of prompt
-    input: float  # times the usual prices of the prompt, cached or not
-    output: float  # times the usual price of the reply
+    input: float = 0.0  # the prices of cached tokens rise in proportion
+    output: float = 0.0
 
 
 class Prices(Struct, frozen=True):

@@ -62,10 +62,11 @@ class Agent(Provider):
 
     def _next(self, request):
         if not self.is_agent(request):
-            return [{"type": "text", "text": summary(request)}]
+            return [{"type": "text", "text": f"## Objective\n{summary(request)}"}]  # OpenCode 2 demands the heading
         self._request, self._is_fetching, self._took = request, False, STEP_SECONDS
         try:
-            return next(self._replies)
+            # After compacting, a host may ask the model to go on although it has finished.
+            return next(self._replies, [{"type": "text", "text": "Nothing is left to do."}])
         except Exception as error:
             self.error = self.error or error
             return [{"type": "text", "text": "The workload failed."}]

@@ -32,7 +32,7 @@ def commands(count, tokens=1500):
 
 def run(calls, prices=CLAUDE, strategy="balanced", **options):
     settings = Settings(compaction=Compaction(strategy=strategy))
-    return simulate(session(calls), PI.tools, prices, settings, OVERHEAD, **options)
+    return simulate(session(calls), PI, prices, settings, OVERHEAD, **options)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -183,7 +183,7 @@ async def test_usage_far_above_the_window_is_not_believed(world):
     await host.call("session.report", usage={"input": 5_000_000})
     await host.work(2)
     assert host.rebuilds == []
-    assert re.fullmatch(r"ctx [\d.]+k/200k \(\d%\)", host.plans[-1]["status"])
+    assert re.match(r"ctx [\d.]+k/200k \(\d%\)", host.plans[-1]["status"])
 
 
 async def test_a_refusal_switches_the_reasoning_policy_and_is_remembered(world):

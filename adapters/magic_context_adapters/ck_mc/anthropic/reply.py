@@ -58,3 +58,6 @@ class Reply(wire.Reply):
 
     def _count(self, usage: Json) -> None:
         self.usage |= {ours: usage[theirs] for theirs, ours in _USAGE.items() if isinstance(usage.get(theirs), int)}
+        match usage.get("cache_creation"):
+            case {"ephemeral_1h_input_tokens": int(long_lived)}:
+                self.usage["cache_write_long"] = long_lived

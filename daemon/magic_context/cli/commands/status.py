@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from magic_context.base.phrases import less_or_more, money
 from magic_context.cli import lessons, screen, sharing
 from magic_context.memory.team.folder import unread_files
 from magic_context.rpc import client, launch
@@ -36,16 +37,26 @@ def _row(label: str, *spans: screen.Span) -> None:
 
 
 def _saving(totals: dict[str, Any], form: str) -> screen.Span:
-    less = totals["saving"] > -0.005
-    return form.format(abs(totals["saving"]), "less" if less else "more"), "green" if less else "yellow"
+    return form.format(less_or_more(totals["saving"])), "green" if totals["saving"] > -0.005 else "yellow"
+
+
+def _draw_cost(sessions: dict[str, Any]) -> None:
+    totals, dollars = sessions["totals"], ""
+    if totals.get("priced"):
+        some = "" if totals["priced"] == totals["requests"] else " where prices are known"
+        if sessions["priced"] < sessions["billed"]:
+            some = f" in the {sessions['priced']} of {sessions['billed']} sessions with prices"
+        dollars = f" ({money(abs(totals['dollars_saved']))} {'less' if totals['dollars_saved'] > 0 else 'more'}{some})"
+    _row("Prompts", _saving(totals, "about {}"), f" than with the hosts alone{dollars}")
+    if "bill_saving" in totals:  # a daemon of an earlier version may be the one that answers
+        _row("Whole bill", f"about {less_or_more(totals['bill_saving'])}, with output")
 
 
 def _draw_work(report: dict[str, Any]) -> None:
     totals, side, embeddings = report["sessions"]["totals"], report["side_calls"], report["embeddings"]
     _row("Sessions", f"{report['sessions']['count']:,} stored · {screen.plural(totals['requests'], 'request')}")
     if totals["requests"]:
-        money = f" (${abs(totals['dollars_saved']):,.2f})" if abs(totals["dollars_saved"]) >= 0.01 else ""
-        _row("Cost", _saving(totals, "about {:.0%} {}"), f"{money} than with the hosts' own compaction")
+        _draw_cost(report["sessions"])
     _row("Side calls", f"{side['spent']:,} of {side['cap']:,} tokens today")
     search = "keywords"
     if embeddings["provider"] != "off":
@@ -80,7 +91,7 @@ def _draw(report: dict[str, Any]) -> None:
             totals, age = session["totals"], f"{screen.duration(time.time() - session['updated'])} ago"
             figures = f"{session['id']:>5}  {session['host']:<9}{screen.plural(totals['requests'], 'request'):>14}"
             where = f"  {age:>14}  {screen.tilde(session['directory'])}"
-            screen.say(figures, _saving(totals, "  {:>4.0%} {}"), (where, "dim"))
+            screen.say(figures, _saving(totals, "  {:>9}"), (where, "dim"))
     if report.get("dreamer"):
         from magic_context.dreamer.report import tasks
 

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.rpc.table import method
-from magic_context.sessions import browse, seen
+from magic_context.sessions import browse, rebuilds, seen
 from magic_context.transcript.message import Json
 
 MOST_MESSAGES = 200
@@ -54,20 +54,36 @@ async def list_sessions(daemon: Daemon, client: Client, params: SessionPage) -> 
 
 @method("ledger.session")
 async def get_session(daemon: Daemon, client: Client, params: Numbered) -> Json:
-    """One stored session with its `totals`. `scale` is the provider's tokens per token of ours."""
+    """One stored session with its `totals`. `scale` is the provider's tokens per token of ours.
+
+    In the totals, `tokens` and `dollars` each give the bill line by line: `requests`, `rebuilds`, `summaries` and
+    `rereads` add up to `total`, beside `baseline`, `saved` and `output`. `dollars` covers only the `priced` requests.
+    """
     return await daemon.store.read(browse.session, params.id)
 
 
 @method("ledger.requests")
 async def list_requests(daemon: Daemon, client: Client, params: PageOf) -> list[browse.Request]:
-    """A page of a session's requests, oldest first: size, uncached part, cost, and a rebuild's `cause` and `price`."""
+    """A page of a session's requests, oldest first: size, uncached part, cost, and a rebuild's `cause` and `price`.
+
+    One that failed has the kind of `error` and the HTTP `status`, if that is known, and cost nothing.
+    """
     return await daemon.store.read(browse.requests, params.id, params.limit, params.offset)
 
 
 @method("ledger.series")
 async def get_series(daemon: Daemon, client: Client, params: PageOf) -> browse.Series:
-    """The same page for a chart: `size`, `rewritten` and `unmanaged` as lists of numbers, and the `rebuilds`."""
+    """The same page for a chart: `size`, `rewritten` and `unmanaged` as lists, with `rebuilds` and `failures`."""
     return await daemon.store.read(browse.series, params.id, params.limit, params.offset)
+
+
+@method("ledger.rebuilds")
+async def list_rebuilds(daemon: Daemon, client: Client, params: PageOf) -> list[rebuilds.Rebuild]:
+    """A page of a session's rebuilds, oldest first: the tokens `removed`, the `price`, and what each has `saved` since.
+
+    `left` says what left the view: a span of `messages`, `older_steps`, `results` by what stands in, and `reasoning`.
+    """
+    return await daemon.store.read(rebuilds.page, params.id, params.limit, params.offset)
 
 
 @method("ledger.seen")

@@ -12,6 +12,7 @@ from magic_context.rpc.table import method
 from magic_context.server.commands import COMMANDS, Invocation
 from magic_context.server.methods.handshake import codec_for
 from magic_context.sessions import checkpoint, feedback, records, request, stepping_aside
+from magic_context.sessions.accounting.warming import Warming
 from magic_context.sessions.peek import peek
 from magic_context.sessions.records import Changes
 from magic_context.sessions.registry import Address, Sessions
@@ -51,6 +52,7 @@ class Prepare(Listed, kw_only=True):
     marks: int = 0
     missed: bool = False
     held: int = 0
+    warming: Warming = Warming()
 
 
 class Report(Named, kw_only=True):
@@ -109,7 +111,14 @@ async def prepare(daemon: Daemon, client: Client, params: Prepare) -> request.Pr
         if (made := await _follow(session, client, params)) is None:
             return RESYNC
         facts = request.Facts(
-            params.model, params.tools, params.fixed, params.partial, params.marks, params.missed, params.held
+            params.model,
+            params.tools,
+            params.fixed,
+            params.partial,
+            params.marks,
+            params.missed,
+            params.held,
+            params.warming,
         )
         return await request.prepare(session, client, _codec(client, params), made, facts)
 

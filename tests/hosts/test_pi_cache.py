@@ -12,7 +12,15 @@ from tests.rig.script import ScriptedModel
 
 pytestmark = pytest.mark.slow
 
-LOG = "seq -f 'Line %g of the log has nothing of note.' 500"
+
+def long_session(host):
+    """Old output, which is worth removing if that is free, and not otherwise."""
+    return [host.shell("seq -f 'Line %g of the log has nothing of note.' 200"), *(host.shell("true") for _ in range(8))]
+
+
+def ledger_cost(sandbox):
+    totals = json.loads(sandbox.cli("status", "--json"))["sessions"]["totals"]
+    return totals["cost"] - totals["side_cost"]
 
 
 def with_model(driver, **facts):
@@ -41,8 +49,10 @@ def test_pi_keeps_its_cache_warm_during_a_long_command(sandbox):
         pi.setup()
         pi.start()
         wait = pi.shell("until [ -e refreshed ]; do sleep 0.1; done")
-        requests = pi.turn("Build it.", *(pi.shell(f"{LOG} # {n}") for n in range(3)), wait)
+        requests = pi.turn("Build it.", *long_session(pi), wait)
         assert not rebuilds(requests)
+        refreshes = ledger_cost(sandbox) - sum(request.usage.billed() for request in requests)
+        assert refreshes >= 0.099 * requests[-2].tokens
 
 
 def test_omp_is_billed_for_the_hour_that_it_asks_for(sandbox):
@@ -52,9 +62,8 @@ def test_omp_is_billed_for_the_hour_that_it_asks_for(sandbox):
             config.write("providers:\n  cacheRetention: long\n")
         omp.setup()
         omp.start()
-        requests = omp.turn("Build it.", *(omp.shell(f"{LOG} # {n}") for n in range(3)))
+        requests = omp.turn("Build it.", *long_session(omp))
         clock.shift(600)
         requests += omp.turn("Go on.")
         assert requests[0].usage.long_lived and not rebuilds(requests)
-        totals = json.loads(sandbox.cli("status", "--json"))["sessions"]["totals"]
-        assert totals["cost"] == pytest.approx(sum(request.usage.billed() for request in requests))
+        assert ledger_cost(sandbox) == pytest.approx(sum(request.usage.billed() for request in requests))

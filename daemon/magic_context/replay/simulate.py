@@ -92,6 +92,11 @@ def _charge_rereads(reply: Message, reader: _Reader, view: View, terms: Terms, o
             outcome.reread_cost += pricing.input_cost(usage, terms) + pricing.output_cost(usage, terms)
 
 
+def _without_rereads(made: Decision) -> Decision:
+    """The recorded agent made each of its calls without us, so none of them is a re-read that we caused."""
+    return Decision(made.view, made.meter, made.size, made.rewritten, cause=made.cause, cold=made.cold)
+
+
 def _our_usage(decision: Decision, host: HostRequest, situation: Situation) -> Usage:
     """We have the same luck with the cache as the host had, and write the same share of the rest to it."""
     size = round(decision.size * host.scale)
@@ -150,8 +155,7 @@ def simulate(
             if host.usage and host.missed < host.usage.cache_read / 10:  # however long the pause, the cache outlived it
                 meter, _ = after_pause(meter, Warming(refreshes=1), message.time)
             decision = plan(timeline, view, meter, situation)
-            # The recorded agent made each of its calls without us, so none of them is a re-read that we caused.
-            row = account.enter(timeline, meter.head, decision, situation, overhead, Pause())
+            row = account.enter(timeline, meter.head, _without_rereads(decision), situation, overhead, Pause())
             entry = account.settle(_our_usage(decision, host, situation))
             assert entry
             view, meter = decision.view, decision.meter

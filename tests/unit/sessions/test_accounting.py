@@ -13,6 +13,13 @@ from tests.unit.sessions.world import filler
 LINES = ("requests", "rebuilds", "summaries", "rereads")
 
 
+@pytest.fixture
+def decisions(monkeypatch):
+    made, plan = [], request.plan
+    monkeypatch.setattr(request, "plan", lambda *given: made.append(plan(*given)) or made[-1])
+    return made
+
+
 async def rebuilt(host):
     """A session with one rebuild, which the user asked for."""
     await host.work(10, 3000)
@@ -62,14 +69,14 @@ async def test_a_session_that_hides_nothing_shows_a_loss_whatever_the_cache_does
     assert re.search(r"Loss: prompts cost \d+% more", await host.command("ctx-status"))
 
 
-async def test_a_cache_that_the_host_keeps_warm_is_not_taken_for_expired(world):
+async def test_a_cache_that_the_host_keeps_warm_is_not_taken_for_expired(world, decisions):
     host = await BilledHost.start(world)
     await host.work(4, 2000)
     await host.run(filler(20))
     host.keep_warm(600)
     await host.run(filler(20))
     totals = await host.totals()
-    assert "cache expired" not in host.rebuilds
+    assert not decisions[-1].cold
     assert totals["cost"] == pytest.approx(host.ours.bill)  # the refreshes included
     assert totals["baseline"] == pytest.approx(host.alone.bill, rel=0.03)
 
@@ -87,15 +94,25 @@ async def test_a_cache_that_only_the_hosts_larger_prompt_would_have_kept_warm_co
     assert row["baseline"] == pytest.approx(3 * 0.1 * row["unmanaged"], rel=0.05)  # two refreshes and the request
 
 
-async def test_an_hours_cache_is_learned_from_the_usage_and_outlasts_a_restart(world):
+@pytest.mark.parametrize("life", [300, 3600])
+async def test_the_caches_life_is_learned_from_the_usage_and_outlasts_a_restart(world, decisions, life):
     host = await BilledHost.start(world)
-    host.ours.life = 3600
-    await host.work(6, 2000)
+    host.ours.life = life
+    await host.work(2)
     await world.restart()
     world.now += 600
     await host.run(filler(20))
-    assert "cache expired" not in host.rebuilds
-    assert (await host.ledger("requests"))[-1]["rewritten"] < 3000
+    assert decisions[-1].cold == (life < 600)
+
+
+async def test_a_pause_that_the_cache_has_survived_is_no_longer_taken_for_its_end(world, decisions):
+    host = await BilledHost.start(world)
+    host.say(filler(6000))
+    for _ in range(3):
+        await host.run(filler(20))
+        world.now += 600
+        host.ours.use(host.requests[-1], world.now)  # something that we cannot see keeps it alive
+    assert [decision.cold for decision in decisions] == [True, True, False]
 
 
 async def test_only_what_was_billed_counts(world):

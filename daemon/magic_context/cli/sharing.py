@@ -55,7 +55,7 @@ def _draw_preview(preview: dict[str, Any]) -> None:
     memories, place = preview["memories"], screen.tilde(preview["folder"])
     if memories:
         screen.say(
-            f"{plural(len(memories), 'memory', 'memories')} will be written to {place}, as by {preview['user']}:"
+            f"{plural(len(memories), 'memory', 'memories')} will be written to {place} (author: {preview['user']}):"
         )
     for memory in memories:
         screen.say(

@@ -34,7 +34,10 @@ def test_a_memory_reaches_another_running_host_without_a_rebuild(host, model, sa
         host.start()
         host.turn("Remember how we release.", write(RULE))
         assert RULE in other.turn("Anything new?", write(REPLY))[0].text
-        assert REPLY in host.turn("Anything new?")[0].text
+        (request,) = host.turn("Anything new?")
+        assert REPLY in request.text and f"[CONSTRAINTS] {RULE}" not in request.text  # its own is not echoed
+        told = [(event["notifyType"], event["message"]) for event in other.shown("notify")]
+        assert told == [("info", f'Remembered: #2 "{REPLY}"')]
         assert not rebuilds(other_model.requests)
         assert not rebuilds(model.requests)
         other_model.check()

@@ -25,7 +25,7 @@ export default async function magicContext(pi: Json): Promise<void> {
   const daemon = new Daemon(
     { host: omp ? "omp" : "pi", directory: process.cwd() },
     { "model.complete": (params, signal) => complete(latest, omp, params, signal) },
-    (text) => show(text, "warning"),
+    show,
   );
   let welcome: Welcome;
   try {

@@ -104,6 +104,7 @@ class Situation(Struct, frozen=True):
     history_share: float = 0.15
     marks: int = 0  # extra breakpoints that the shim can place
     briefing: Briefing = {}
+    own_changes: frozenset[str] = frozenset()  # keys of its lines that the agent has just changed itself
     compartments: Sequence[Compartment] = ()
     historian: bool = True  # summaries are coming, so a span waits for its own
     intents: Sequence[Intent] = ()

@@ -5,17 +5,20 @@ from pathlib import Path
 
 from magic_context import paths, textfile
 from magic_context.config.settings import Settings, Switches
-from magic_context.daemon import Daemon, Service
+from magic_context.daemon import Client, Daemon, Service
 from magic_context.errors import UserError
-from magic_context.memory.briefing import compose
+from magic_context.memory.briefing import changed_by, compose
 from magic_context.memory.team.service import Sharing
 from magic_context.planner.rewrite.briefing import GUIDANCE
 from magic_context.planner.view import Briefing
 from magic_context.projects import Projects
+from magic_context.sessions.left_off.service import LeftOff
+from magic_context.sessions.session import Session
 
 log = logging.getLogger(__name__)
 
 MOST_GUIDANCE = 40_000  # characters
+_RECENT_STEPS = 3  # a reply, and any prompts that follow it
 
 
 def _guidance(settings: Settings) -> Briefing:
@@ -52,14 +55,23 @@ class Briefings(Service):
         self._memory.pop((directory, switches), None)
         return _guidance(self.daemon.config.get(directory)) | await self._remembered(directory, switches)
 
-    async def current(self, directory: str, settings: Settings, switches: Switches, told: Briefing) -> Briefing:
+    async def current(self, session: Session, client: Client) -> Briefing:
         """For the request path: a source that cannot be read stays as the session was told it."""
         try:
-            guidance = _guidance(settings)
+            guidance = _guidance(session.settings)
         except UserError as error:
             if str(error) != self._complaint:
                 self._complaint = str(error)
                 log.warning("%s", error)
                 self.daemon.tell(str(error))
-            guidance = {name: lines for name, lines in told.items() if name == GUIDANCE}
-        return guidance | await self._remembered(directory, switches)
+            guidance = {name: lines for name, lines in session.view.briefing_with_updates.items() if name == GUIDANCE}
+        remembered = await self._remembered(session.row.directory, client.switches)
+        return guidance | remembered | await self.daemon.get(LeftOff).section(session, client)
+
+    async def own_changes(self, session: Session, current: Briefing) -> frozenset[str]:
+        """The keys of the lines that the agent's latest calls changed. It needs no update about those."""
+        if current == session.view.briefing_with_updates:
+            return frozenset()
+        steps = session.timeline.steps[session.timeline.index_after(session.meter.head) :]
+        calls = [item.call.call_id for step in steps[-_RECENT_STEPS:] for item in step.items]
+        return await self.daemon.store.read(changed_by, session.id, calls) if calls else frozenset()

@@ -15,7 +15,7 @@ from magic_context.models.lessons import Learned
 from magic_context.models.side_calls import SideCalls
 from magic_context.planner.edits import edits
 from magic_context.planner.plan import plan
-from magic_context.planner.rewrite.briefing import with_notices
+from magic_context.planner.rewrite.briefing import taken_as_told, with_notices
 from magic_context.planner.situation import Decision, Intent, Mark, Situation, Terms
 from magic_context.sessions import checkpoint, feedback, pruned, results, stepping_aside, workdir
 from magic_context.sessions.accounting.warming import Warming, after_pause
@@ -107,7 +107,7 @@ async def _terms(session: Session, model: Model) -> Terms:
 
 async def _situation(session: Session, client: Client, given: Facts, recovery: Recovery) -> Situation:
     is_new = session.timeline.head > session.meter.head
-    daemon, directory, switches = session.daemon, session.row.directory, client.switches
+    daemon, switches = session.daemon, client.switches
     settings = session.settings
     session.sizing = session.sizing.for_request(session.view.model == given.model.name, given.partial)
     terms, missed = await _terms(session, given.model), given.missed or recovery.came_back
@@ -121,7 +121,8 @@ async def _situation(session: Session, client: Client, given: Facts, recovery: R
         automatic=switches.compaction,
         context_tool=switches.context_tool and "context" in given.tools,
         marks=given.marks,
-        briefing=await daemon.get(Briefings).current(directory, settings, switches, session.view.briefing_with_updates),
+        briefing=(briefing := await daemon.get(Briefings).current(session, client)),
+        own_changes=await daemon.get(Briefings).own_changes(session, briefing),
         historian=not settings.historian.disable and not daemon.get(Historian).troubles.paused(session),
         is_new=is_new,
         new_stand_ins=await results.stand_ins(session, client, terms) if is_new else {},
@@ -141,6 +142,7 @@ def _decide(session: Session, situation: Situation) -> Decision:
         view = replace(view, model="", history_through=max(view.history_through, absent), older_steps=kept)
     if view.notices and not session.timeline.step_at(view.notices[-1].ordinal):  # its prompt was taken back
         view = with_notices(view, [notice for notice in view.notices if session.timeline.step_at(notice.ordinal)])
+    view = taken_as_told(view, session.timeline.head, situation.briefing, situation.own_changes)
     return plan(session.timeline, view, session.meter, situation)
 
 

@@ -1,6 +1,6 @@
 """The standing text in front of the history, and the updates that spare us rewriting it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -41,6 +41,24 @@ def replaced(told: Briefing, current: Briefing) -> Briefing:
         before, after = told.get(name, {}), current.get(name, {})
         found[name] = {key: before.get(key, "") for key in before | after if before.get(key) != after.get(key)}
     return found
+
+
+def taken_as_told(view: View, ordinal: int, current: Briefing, keys: Collection[str]) -> View:
+    """The view with these lines counted as told, in a notice without text.
+
+    Like any notice it ends with the message that carries it, so the lines are told after all if that leaves the view.
+    """
+    told = view.briefing_with_updates
+    known: Briefing = {}
+    for name in {**told, **current}:
+        others = {key: line for key, line in told.get(name, {}).items() if key not in keys}
+        if lines := others | {key: line for key, line in current.get(name, {}).items() if key in keys}:
+            known[name] = lines
+    if not keys or known == told:
+        return view
+    return replace(
+        view, notices=(*view.notices, Notice(ordinal, "", replaced(told, known))), briefing_with_updates=known
+    )
 
 
 def with_notices(view: View, staying: Sequence[Notice]) -> View:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from magic_context.errors import UserError
 
-# A pattern holds the interpreter's lock while it runs, so a long text is searched in stretches, which overlap.
-_STRETCH, _OVERLAP = 48_000, 16_000
+# A pattern holds the interpreter's lock while it runs, so a long text is searched in stretches. Each runs on into the
+# next, to the end of a line, so that a secret that begins in it is seen whole.
+_STRETCH, _LEAST_OVERLAP, _MOST_OVERLAP = 8000, 1000, 16_000
 _ESCAPES = {"\\n": " \n", "\\r": "  ", "\\t": " \t"}  # in JSON, their letter would be glued to the next word
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]")
 _PLACEHOLDER = re.compile(
@@ -220,7 +221,9 @@ def _plain(text: str) -> str:
 
 def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     for at in range(0, len(text), _STRETCH):
-        for found in pattern.finditer(text, at, at + _STRETCH + _OVERLAP):
+        limit = at + _STRETCH + _MOST_OVERLAP
+        line_end = text.find("\n", at + _STRETCH + _LEAST_OVERLAP, limit)
+        for found in pattern.finditer(text, at, limit if line_end < 0 else line_end):
             if found.start() < at + _STRETCH and (whole := pattern.match(text, found.start())):
                 yield whole
 
@@ -228,7 +231,7 @@ def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
 def _scan(text: str) -> Iterator[Secret]:
     for escape, same_length in _ESCAPES.items():
         text = text.replace(escape, same_length)
-    lowered = [text[at : at + _STRETCH + _OVERLAP].lower() for at in range(0, len(text), _STRETCH)]
+    lowered = [text[at : at + _STRETCH + _LEAST_OVERLAP].lower() for at in range(0, len(text), _STRETCH)]
     for rule in _RULES:
         if any(cue in stretch for stretch in lowered for cue in rule.cues):
             for match in _matches(re.compile(rule.pattern), text):

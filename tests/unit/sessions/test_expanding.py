@@ -52,7 +52,7 @@ async def test_a_sessions_title_holds_no_part_of_a_key(world):
 
 @pytest.mark.parametrize("secret", [TOKEN, KEY], ids=["token", "private key"])
 def test_a_long_text_is_masked_across_the_stretches_in_which_it_is_searched(secret):
-    for before in (secrets._STRETCH - 40, secrets._STRETCH - 10, secrets._STRETCH + secrets._OVERLAP - 36):
+    for before in (secrets._STRETCH - 40, secrets._STRETCH - 10, secrets._STRETCH + secrets._MOST_OVERLAP - 36):
         start, end = "é" * before + " ", " é" * 20_000
         assert secrets.mask(start + secret + end) == start + secrets.mask(secret) + end
 

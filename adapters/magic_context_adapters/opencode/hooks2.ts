@@ -37,7 +37,6 @@ async function hookRequests({ session: { hook } }: Json, requests: Requests2, si
 }
 
 async function hookWire({ session: { hook } }: Json, link: Link): Promise<void> {
-  const mended = new Set<string>();
   await hook("http.request", async (event: Json) => {
     const marks = link.find(event.sessionID)?.conversation.plan.marks;
     if (event.kind !== "primary" || !marks?.length || event.request.headers.has("content-encoding")) return;
@@ -45,24 +44,23 @@ async function hookWire({ session: { hook } }: Json, link: Link): Promise<void> 
     event.request = new Request(event.request, { body });
     event.request.headers.delete("content-length");
   });
-  // The host gives up on a refusal, but after a passing failure it builds the request anew.
   await hook("http.response", async (event: Json) => {
     const session = link.find(event.sessionID);
-    if (!session || event.kind !== "primary" || event.response.status < 400) return;
-    const advice = await reportError(session, {
-      error: await event.response.clone().text(),
-      status: event.response.status,
-    });
-    if (!advice.retry) {
-      session.advice = advice;
-      return;
-    }
-    mended.add(session.id);
+    if (!session?.sent || event.kind !== "primary" || event.response.status < 400) return;
+    const failure = { error: await event.response.clone().text(), status: event.response.status };
+    const advice = await reportError(session, failure);
+    session.refused = { failure: { ...failure, overflow: true }, advice };
+    if (!advice.retry || !advice.overflow) return;
     const error = { type: "api_error", message: "The provider refused the request. Magic Context is trying again." };
     event.response = Response.json({ type: "error", error }, { status: 503 });
   });
+  // The host asks this after every failure but an overflow, which is why ours is passed off as a 503 above. So a failure
+  // that it does not ask about is an overflow in its own judgement. A retry builds the request anew.
   await hook("retry", (event: Json) => {
-    if (mended.delete(event.sessionID)) event.decision = { retry: true, delay: 0 };
+    const refused = link.find(event.sessionID)?.refused;
+    if (!refused) return;
+    refused.failure.overflow = false;
+    if (refused.advice.retry) event.decision = { retry: true, delay: 0 };
   });
 }
 

@@ -14,8 +14,8 @@ export interface Session {
   subagent: boolean;
   /** The messages of a request that the daemon planned, until we have told it how the request went. */
   sent?: Json[];
-  /** About the last request, if it must wait for the end of the run. */
-  advice?: Advice;
+  /** The last request, if the provider answered it with an error status. */
+  refused?: { failure: Failure; advice: Advice };
   model?: string;
   /** The storing of the last run's end. The next request waits for it, or the two would cross. */
   finishing?: Promise<unknown>;
@@ -81,7 +81,7 @@ export class Link {
   planned(session: Session, messages: Json[], model: Json): void {
     const { managed, plan } = session.conversation;
     session.sent = managed ? messages : undefined;
-    session.advice = undefined;
+    session.refused = undefined;
     session.model = `${model.provider}/${model.id}`;
     this.host.showStatus(session.id, plan.status ?? OFFLINE);
   }

@@ -1,7 +1,7 @@
 // A model request in OpenCode 2, from its messages to the end of its run.
 import type { Json } from "../shim/channel.ts";
 import { extendSchema, guidanceFor } from "../shim/client.ts";
-import { GO_ON } from "../shim/conversation.ts";
+import { type Advice, GO_ON } from "../shim/conversation.ts";
 import { SPARE_MARKS } from "../shim/marks.ts";
 import { lastReply, modelOf } from "./api2.ts";
 import { hostMustCompact, type Link, reportError, reportUsage, type Session } from "./link.ts";
@@ -48,10 +48,7 @@ export class Requests2 {
 
   async finishRun(session: Session, error?: Json): Promise<void> {
     const { id, sent = [], conversation } = session;
-    // A refusal inside a stream, or over a WebSocket, gets past the response hook.
-    const failure = error && { error: error.message, status: error.status };
-    const advice = failure ? (session.advice ?? (await reportError(session, failure))) : {};
-    session.advice = undefined;
+    const advice = error ? await this.adviceOn(session, error) : {};
     if ((advice.retry || hostMustCompact(advice)) && !session.subagent) {
       if (!advice.retry) await this.ctx.session.compact({ sessionID: id });
       this.ctx.session.synthetic({ sessionID: id, text: GO_ON }).catch(() => {});
@@ -61,6 +58,14 @@ export class Requests2 {
       // The made-up id has the next request send the host's own form of this message.
       await conversation.record([...sent, { id: `stored ${reply.id}`, role: "assistant", content: reply.content }]);
     }
+  }
+
+  private async adviceOn(session: Session, { message, status }: Json): Promise<Advice> {
+    const { refused, conversation } = session;
+    session.refused = undefined;
+    // A refusal inside a stream, or over a WebSocket, gets past the response hook.
+    if (!refused) return reportError(session, { error: message, status });
+    return refused.failure.overflow && !refused.advice.overflow ? conversation.failed(refused.failure) : refused.advice;
   }
 
   /** The system prompt and tools that the host alone would send, as copies that `dress` does not change. */

@@ -63,7 +63,7 @@ _TOKENS = _any(
     r"input (token|length).{0,80}exceeds (the )?maximum|maximum allowed input length|range of input length",
     r"too many tokens|token limit exceeded|model token limit|more than max tokens allowed",
     r"max_new_tokens. must be <=",
-    r"exceeds the limit of \d++(?! ?(bytes|[kmg]i?b))|exceeds the \d+-message limit|^400 (status code )?\(no body\)",
+    r"exceeds the limit of \d++(?! ?(bytes|[kmg]i?b))|exceeds the \d+-message limit|\b400 (status code )?\(no body\)",
     r"request.too.large.*\btokens?\b|\btokens?\b.*request_too_large",
 )
 _BYTES = _any(
@@ -168,7 +168,8 @@ def _other_kind(text: str, status: int) -> Kind:
 
 def read(error: str, status: int = 0, overflow: bool = False) -> Refusal:
     """`overflow` is the host's own verdict, which is believed whatever the words are."""
-    text = re.sub(r"(?<=\d)[,_](?=\d{3})", "", error[:2000])
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), error[:2000])  # it may be raw JSON
+    text = re.sub(r"(?<=\d)[,_](?=\d{3})", "", text)
     status = status if status >= 400 else _number(_STATUS, text)
     # Waiting mends these. A 413 that speaks of tokens per minute is about one request that can never pass.
     if status != 413 and (status == 429 or _THROTTLED.search(text)):

@@ -44,10 +44,7 @@ async def busy_host(world, **options):
 def test_every_wording_is_read_however_a_host_passes_it_on(error):
     plain = error.saying(140_000, 131_072)
     forms = [(plain, error.status), (f"{error.status} {plain}", 0), (f"x API error ({error.status}): {plain}", 0)]
-    if error.name != "cerebras":  # those are the words of a client that got no body
-        forms.append((as_pi_says(error, "140,000", "131,072"), 0))
-    else:
-        forms = forms[:1]
+    forms += [(as_pi_says(error, "140,000", "131,072"), 0), (json.dumps(plain).replace(">", r"\u003e"), error.status)]
     for text, status in forms:
         refusal = refusals.read(text, status)
         assert (refusal.kind, refusal.status) == (error.kind, error.status), text

@@ -15,6 +15,8 @@ class Timing(Section, frozen=True):
     def __post_init__(self) -> None:
         try:
             if self.schedule:
+                if len(self.schedule.split()) > 5:  # the library would take the first for seconds
+                    raise CronSimError("Too many fields")
                 CronSim(self.schedule, datetime(2000, 1, 1))
         except CronSimError as error:
             raise ValueError(

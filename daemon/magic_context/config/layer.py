@@ -30,6 +30,7 @@ class Layer:
     path: Path
     values: dict[Name, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    written: dict[Name, Any] = field(default_factory=dict)  # the values before their references were expanded
 
     @property
     def failed(self) -> bool:
@@ -67,6 +68,7 @@ def parse(text: str, path: Path, *, user: bool, last_good: Mapping[Name, Any]) -
         elif value is not None:  # null stands for the default
             try:
                 layer.values[name] = _checked(key, _expand(value, path.parent) if user else value)
+                layer.written[name] = value
             except UserError as error:
                 report("error", place, f"{dotted} {error}")
                 layer.values |= _under(last_good, name)
@@ -85,6 +87,16 @@ def unknown(name: Name) -> str:
     guess = keys.suggest(name)
     advice = f"Did you mean {guess}?" if guess else "`magic-context config show` lists the keys."
     return f"{'.'.join(name)} is not a setting. {advice}"
+
+
+def has_reference(value: Any) -> bool:
+    """Whether a value, or an item of a list, holds {env:…} or {file:…}."""
+    items = value if isinstance(value, list) else [value]
+    return any(isinstance(each, str) and _REFERENCE.search(each) for each in items)
+
+
+def is_reference(value: Any) -> bool:
+    return isinstance(value, str) and bool(_REFERENCE.fullmatch(value))
 
 
 def proper(key: keys.Key, value: Any) -> Any:

@@ -161,11 +161,14 @@ def _parse(contents: bytes | str, path: Path, user: bool, before: Layer | None) 
     try:
         if isinstance(contents, str):
             raise UserError(f"Cannot read {path}: {contents}.")
-        return layer.parse(textfile.decode(contents, path), path, user=user, last_good=last_good)
+        parsed = layer.parse(textfile.decode(contents, path), path, user=user, last_good=last_good)
     except UserError as error:
-        return layer.broken(path, error, last_good)
+        parsed = layer.broken(path, error, last_good)
     except RecursionError:
-        return layer.broken(path, UserError(f"{path}: it is nested too deeply."), last_good)
+        parsed = layer.broken(path, UserError(f"{path}: it is nested too deeply."), last_good)
+    if before and parsed.failed:
+        parsed.written = before.written | parsed.written
+    return parsed
 
 
 def _permitted(project: Layer, user: Layer) -> Layer:

@@ -97,16 +97,11 @@ def _complete_key(context: click.Context, parameter: click.Parameter, start: str
 def set_key(key: str, value: str) -> None:
     """Set a key in your file, keeping its comments.
 
-    VALUE is JSON, or else plain text. null puts the key back to its default.
+    VALUE is written as in the file. A single text needs no quotes. null puts the key back to its default.
     """
     from magic_context.config import editing, keys
 
     found = keys.find(keys.split(key))
-    try:
-        parsed = json.loads(value)
-    except ValueError:
-        parsed = value
-    wants_text = found and found.expects().startswith("text") and not isinstance(parsed, str | None)
-    editing.change({key: value if wants_text else parsed})
+    editing.change({key: value and editing.typed(key, value)})
     later = " It applies when a host restarts." if found and found.has("restart") else ""
     screen.say(f"Saved in {screen.tilde(paths.config_file())}.{later}", mark="ok")

@@ -44,7 +44,8 @@ class Model:
         return {"text": reply, "model": params["model"] or "own/model", "usage": self.usage}
 
     def notify(self, method, params):
-        self.notices.append(params["text"])
+        if params.get("level") != "info":  # such as the line for each memory that a test saves
+            self.notices.append(params["text"])
 
 
 def never(_):

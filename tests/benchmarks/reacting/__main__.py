@@ -56,6 +56,7 @@ def run(case, settings=None, inspect=lambda host: None):
             agent.work(host, project, getattr(Workloads(host, project, rng), case.workload)())
             if settings is not None:
                 assert not agent.refused, f"the server refused a request: {agent.refused[0]}"
+                assert sandbox.daemon_pid(), "the daemon did not start: see what `magic-context serve` says"
                 totals = json.loads(sandbox.cli("status", "--json"))["sessions"]["totals"]
                 agent.score.claimed = totals["cost"] / totals["baseline"]
             inspect(host)

@@ -1,6 +1,5 @@
 """Changes that a worker has staged, and the brake on applying them. The plain functions run in the store."""
 
-import contextlib
 import json
 from datetime import date
 from typing import Literal
@@ -64,14 +63,15 @@ def reason(text: str) -> str:
 
 def _apply(project: str, edit: Edit, stamp: Stamp) -> MemoryRow | None:
     rows = list(MemoryRow.select().where(MemoryRow.id.in_(list(edit.targets)), MemoryRow.project == project))
-    if {row.id: row.version for row in rows} != edit.targets:
-        raise UserError("They have changed since.")
+    now = {row.id: row.version for row in rows}
+    if changed := [f"#{number}" for number, version in edit.targets.items() if now.get(number) != version]:
+        raise UserError(f"{', '.join(changed)} changed after the run.")
     values = {"origin": edit.origin} | ({"importance": edit.importance} if edit.importance else {})
     match edit.action:
         case "write":
             return memories.add(project, edit.content or "", stamp, category=edit.category or "", **values)[0]
         case "merge":
-            return memories.merge(rows, edit.content or "", stamp, category=edit.category or "", **values)
+            return memories.merge(rows, edit.content or "", stamp, category=edit.category or None, **values)
         case "update":
             return memories.edit(
                 rows[0], stamp, content=edit.content, category=edit.category, importance=edit.importance
@@ -82,15 +82,20 @@ def _apply(project: str, edit: Edit, stamp: Stamp) -> MemoryRow | None:
             return None
 
 
-def apply(run: RunRow, edits: list[Edit], now: float) -> None:
-    """An edit to a memory that somebody has changed in the meantime is dropped: theirs is newer."""
+def apply(run: RunRow, edits: list[Edit], now: float) -> list[tuple[Edit, str]]:
+    """Returns the edits that were skipped, with why. A change that somebody else has made meanwhile wins."""
+    skipped = []
     for edit in edits:
-        with contextlib.suppress(UserError), db.atomic():
-            row = _apply(run.project, edit, Stamp("dreamer", now, edit.reason, run.id))
-            if row and edit.files is not None:
-                reviews.record("verified", row, edit.files)
-            elif row:
-                reviews.record("curated", row)
+        try:
+            with db.atomic():
+                row = _apply(run.project, edit, Stamp("dreamer", now, edit.reason, run.id))
+                if row and edit.files is not None:
+                    reviews.record("verified", row, edit.files)
+                elif row:
+                    reviews.record("curated", row)
+        except UserError as error:
+            skipped.append((edit, str(error)))
+    return skipped
 
 
 def _too_much(run: RunRow, edits: list[Edit]) -> str | None:

@@ -33,7 +33,7 @@ def listing(runs: list[Json]) -> str:
 
 def _change(change: Json, width: int) -> list[str]:
     name = f"{change['kind']} #{change['item']}" if change["item"] else f"a new {change['kind']}"
-    lines = [f"  {name} {change['action']}: {change['reason']}"]
+    lines = [f"  {name} {', '.join([change['action'], *change.get('also', ())])}: {change['reason']}"]
     if change["before"] == change["after"]:
         return [*lines, f"      {shorten(change['before'], width)}"]
     sides = (("-", change["before"]), ("+", change["after"]))

@@ -5,6 +5,7 @@ from typing import Literal, cast
 from msgspec import Struct
 from peewee import fn
 
+from magic_context.base.phrases import plural
 from magic_context.dreamer import edits
 from magic_context.errors import UserError
 from magic_context.memory import reviews, versions, visibility
@@ -14,8 +15,10 @@ from magic_context.store.tables.dreamer import RunRow
 from magic_context.store.tables.memory import MemoryRow, VersionRow
 from magic_context.store.tables.sessions import ProjectRow
 from magic_context.store.tables.spending import SideCallRow
+from magic_context.transcript.message import Json
 
 Status = Literal["due", "running", "waiting", "asks", "done", "failed", "rejected", "undone"]
+_NONE = "none"
 QUEUED = ("due", "running", "waiting")
 
 
@@ -26,6 +29,7 @@ class Change(Struct):
     reason: str
     before: str
     after: str
+    also: list[str] = []  # other fields that change with it, such as "importance 50 → 80"
 
 
 class Run(Struct):
@@ -101,6 +105,11 @@ def unfinished() -> list[RunRow]:
     return list(query.order_by(RunRow.id.desc()))
 
 
+def _differences(old: Json, new: Json) -> list[str]:
+    given = [name for name in ("category", "importance") if new.get(name) is not None and new[name] != old.get(name)]
+    return [f"{name} {f'{old[name] or _NONE} → ' if old else ''}{new[name] or _NONE}" for name in given]
+
+
 def _change(version: VersionRow) -> Change:
     earlier = VersionRow.get_or_none(kind=version.kind, item=version.item, number=version.number - 1)
     old, new = earlier.state if earlier else {}, version.state
@@ -113,15 +122,19 @@ def _change(version: VersionRow) -> Change:
         action = "reworded"
     else:
         action = ", ".join(f"{name} {old.get(name)} → {new[name]}" for name in new if old.get(name) != new[name])
-    return Change(version.kind, version.item, action, version.reason, before, after)
+    also = [each for each in _differences(old, new) if each.partition(" ")[0] not in action]
+    return Change(version.kind, version.item, action, version.reason, before, after, also)
 
 
 def _proposed(edit: edits.Edit) -> list[Change]:
     rows = MemoryRow.select().where(MemoryRow.id.in_(list(edit.targets)))
-    found = [
-        Change("memory", row.id, edit.action, edit.reason, row.content, edit.content or row.content) for row in rows
-    ]
-    return found or [Change("memory", None, edit.action, edit.reason, "", edit.content or "")]
+    new = {"category": edit.category, "importance": edit.importance}
+
+    def change(item: int | None, old: Json) -> Change:
+        before = old.get("content", "")
+        return Change("memory", item, edit.action, edit.reason, before, edit.content or before, _differences(old, new))
+
+    return [change(row.id, versions.columns(row)) for row in rows] or [change(None, {})]
 
 
 def view(run: RunRow, full: bool = False) -> Run:
@@ -169,8 +182,12 @@ def decide(number: int, approve: bool, now: float) -> Run:
         raise UserError(f"Run {number} is {run.status}, and asks nothing.")
     held = edits.held(run)
     if approve:
-        edits.apply(run, held, now)
-        return _close(run, "done", "You approved it.", now)
+        skipped = [
+            f" Skipped the {edit.action} of {', '.join(f'#{id}' for id in edit.targets) or 'a new memory'}: {why}"
+            for edit, why in edits.apply(run, held, now)
+        ]
+        applied = f" Applied {len(held) - len(skipped)} of {plural(len(held), 'step')}." if skipped else ""
+        return _close(run, "done", f"You approved it.{applied}{''.join(skipped)}", now)
     _keep([item for edit in held if edit.removes for item in edit.targets])
     return _close(run, "rejected", "The memories that it would have archived are left alone from now on.", now)
 

@@ -1,8 +1,12 @@
 """Memories, notes and primers as the command line and the dashboard read them."""
 
+import functools
+import operator
+import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
+from peewee import fn
 
 from magic_context.daemon import Daemon
 from magic_context.errors import UserError
@@ -10,6 +14,7 @@ from magic_context.memory import facts, fields, provenance, reviews, versions, v
 from magic_context.memory.memo import Memo
 from magic_context.memory.team import links
 from magic_context.projects import Project, Where
+from magic_context.store.database import folded
 from magic_context.store.tables.memory import MemoryRow, NoteRow, PrimerRow
 from magic_context.transcript.message import Json
 
@@ -53,6 +58,16 @@ def shown(row: MemoryRow, project: Project | None) -> Json:
     return values | {"untrusted": provenance.untrusted(row), "private": provenance.private(row), "read_only": shared}
 
 
+def _holds(word: str) -> Any:
+    """A condition on MemoryRow. A word such as #16 also finds the memory with that id."""
+    texts = (MemoryRow.content, MemoryRow.subject, MemoryRow.object)
+    # Folding calls Python for each row, so it is done only where it is needed.
+    tests = [text.contains(word) if word.isascii() else fn.folded(text).contains(folded(word)) for text in texts]
+    if number := re.fullmatch(r"#([0-9]{1,15})", word):
+        tests.append(MemoryRow.id == int(number[1]))
+    return functools.reduce(operator.or_, tests)
+
+
 def _matching(project: Project | None, params: Listing) -> tuple[list[MemoryRow], int]:
     row = MemoryRow
     # Compared with true, the condition uses no index, so SQLite reads in id order and stops when the page is full.
@@ -66,7 +81,7 @@ def _matching(project: Project | None, params: Listing) -> tuple[list[MemoryRow]
     if params.kind:
         query = query.where(row.predicate != "" if params.kind == "fact" else row.predicate == "")
     for word in params.query.split()[:20]:
-        query = query.where(row.content.contains(word) | row.subject.contains(word) | row.object.contains(word))
+        query = query.where(_holds(word))
     orders: dict[str, list[Any]] = {"newest": [], "oldest": [row.id], "importance": [row.importance.desc()]}
     page = query.order_by(*orders[params.order], row.id.desc()).limit(params.limit).offset(params.offset)
     return list(page), query.count()

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
-from magic_context.memory.versions import Stamp
+from magic_context.memory.versions import USER, Stamp
 from magic_context.projects import Project
 from magic_context.transcript.text import clean
 
@@ -25,4 +25,4 @@ def require_enabled(daemon: Daemon) -> None:
 
 
 def stamp(daemon: Daemon, client: Client, reason: str = "", project: Project | None = None) -> Stamp:
-    return Stamp(clean(client.name) or "user", daemon.clock(), clean(reason), checkout=project.root if project else "")
+    return Stamp(clean(client.name) or USER, daemon.clock(), clean(reason), checkout=project.root if project else "")

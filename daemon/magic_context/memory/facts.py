@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from magic_context.base import secrets
 from magic_context.errors import UserError
-from magic_context.memory import fields, memories, provenance, versions
-from magic_context.memory.versions import Stamp
+from magic_context.memory import fields, memories, provenance, versions, visibility
+from magic_context.memory.versions import USER, Stamp
 from magic_context.store.tables.memory import MemoryRow
 from magic_context.transcript.message import Json
 
@@ -53,7 +53,9 @@ def _plain(value: str) -> str:
 
 
 def _displaced(old: MemoryRow, writer: str, value: str) -> list[Json]:
-    """Whose values stand overwritten once `writer` saves `value` over `old`."""
+    """Whose values stand overwritten once `writer` saves `value` over `old`. The user has the last word."""
+    if writer == USER:
+        return []
     marks = [mark for mark in old.displaced if mark["writer"] != writer]
     # Answering the write that displaced you opens no new mark, or two agents would flag each other for ever.
     answering = any(mark["writer"] == writer and mark["by"] == old.writer for mark in old.displaced)
@@ -72,13 +74,57 @@ def save(project: str, scope: str, triple: Triple, statement: str, stamp: Stamp,
     marks = _displaced(old, stamp.writer, triple.object)
     private = provenance.private(old) or bool(values.get("private"))
     if (old.subject, old.object, old.content) == (triple.subject, triple.object, statement):
-        return Saved("nochange", versions.revise(old, stamp, displaced=marks, private=private))
+        row = versions.revise(old, stamp, displaced=marks, private=private)
+        category, importance = values.get("category"), values.get("importance")
+        return Saved("nochange", memories.edit(row, stamp, category=category, importance=importance))
     values = {"category": old.category, "importance": old.importance, **values, "displaced": marks}
     values["private"] = private
     new = memories.create(project, statement, stamp, **values)
     for row in current:
         memories.replace(row, new, stamp)
     return Saved("supersede", new, old)
+
+
+def revalue(row: MemoryRow, stamp: Stamp, expected: int | None = None, *, value: str) -> MemoryRow:
+    """The fact that takes this one's place, with another value and all else the same."""
+    versions.expect(row, expected)
+    memories.require_active(row)
+    if not row.predicate:
+        raise UserError(f"Memory #{row.id} is not a fact, so it has no value. Change its text instead.")
+    triple = Triple.checked(row.subject, row.predicate, value)
+    if triple.object == row.object:
+        return row
+    return save(row.project, row.scope, triple, "", stamp, origin="user").row
+
+
+def _overwritten(row: MemoryRow, value: str, stamp: Stamp) -> MemoryRow:
+    """Put a value that this fact overwrote back in force, in its writer's own words if they are still stored."""
+    if value not in [mark["object"] for mark in row.displaced]:
+        raise UserError(f"Fact #{row.id} did not overwrite {value!r}. Nothing was changed.")
+    earlier = [row]
+    while earlier := list(MemoryRow.select().where(MemoryRow.replaced_by.in_([each.id for each in earlier]))):
+        for each in earlier:
+            if each.object == value:
+                return memories.restore(each, stamp)
+    return revalue(row, stamp, value=value)
+
+
+def keep(project: str, row: MemoryRow, stamp: Stamp, earlier: str = "") -> tuple[MemoryRow, list[int], list[int]]:
+    """Settle a conflict for this fact, or for an `earlier` value that it overwrote.
+
+    Returns the fact that stays, the ids that it replaced, and those that disagree but belong to another project.
+    """
+    memories.require_active(row)
+    kept = versions.revise(_overwritten(row, earlier, stamp) if earlier else row, stamp, displaced=[])
+    group = Current(visibility.visible(project), [kept]).conflict(kept) if kept.predicate else []
+    replaced, left = [row.id] * (kept.id != row.id), []
+    for rival in (each for each in group if _plain(each.object) != _plain(kept.object)):
+        if visibility.is_a_neighbours(rival, project):
+            left.append(rival.id)
+        else:
+            memories.replace(rival, kept, stamp)
+            replaced.append(rival.id)
+    return kept, replaced, left
 
 
 def _name(row: MemoryRow) -> Name:

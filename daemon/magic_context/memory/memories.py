@@ -113,8 +113,10 @@ def as_read(project: str, ids: Sequence[int], expected: Sequence[int] | None) ->
     return rows
 
 
-def merge(rows: Sequence[MemoryRow], content: str, stamp: Stamp, *, category: str = "", **values: Any) -> MemoryRow:
-    """One new memory that replaces several."""
+def merge(
+    rows: Sequence[MemoryRow], content: str, stamp: Stamp, *, category: str | None = None, **values: Any
+) -> MemoryRow:
+    """One new memory that replaces several. Unless a category is given, it has the first of theirs."""
     if len({row.id for row in rows}) < 2:
         raise UserError("A merge needs two or more different ids.")
     if len({(row.scope, row.scope == visibility.GLOBAL or row.project) for row in rows}) > 1:
@@ -124,7 +126,8 @@ def merge(rows: Sequence[MemoryRow], content: str, stamp: Stamp, *, category: st
     values = {"scope": rows[0].scope, "importance": max(row.importance for row in rows)} | values
     values["imported"] = any(row.imported for row in rows)
     values["private"] = any(map(provenance.private, rows))
-    category = category or next((row.category for row in rows if row.category), "")
+    if category is None:
+        category = next((row.category for row in rows if row.category), "")
     merged = create(rows[0].project, content, stamp, category=category, **values)
     for row in {row.id: row for row in rows}.values():
         replace(row, merged, stamp)

@@ -38,6 +38,15 @@ def _waiting_for(condition: str) -> Json:
     return {"condition": fields.text(condition, "condition", 1000), "status": "pending", "evidence": ""}
 
 
+def twin(project: str, content: str, condition: str) -> NoteRow | None:
+    """An open note of the whole project that says the same."""
+    same = NoteRow.select().where(
+        NoteRow.project == project, NoteRow.content == fields.text(content, limit=MAX_CHARACTERS)
+    )
+    candidates = same.where(NoteRow.status != "dismissed", NoteRow.session.is_null())
+    return next((row for row in candidates if (row.condition or "") == condition.strip()), None)
+
+
 def add(project: str, content: str, stamp: Stamp, condition: str | None = None, **values: Any) -> NoteRow:
     values = (_waiting_for(condition) if condition else {}) | values
     content = fields.text(content, limit=MAX_CHARACTERS)
@@ -65,6 +74,13 @@ def surface(row: NoteRow, evidence: str, stamp: Stamp, expected: int | None = No
 
 def dismiss(row: NoteRow, stamp: Stamp, expected: int | None = None) -> NoteRow:
     return versions.revise(row, stamp, expected, status="dismissed")
+
+
+def restore(row: NoteRow, stamp: Stamp, expected: int | None = None) -> NoteRow:
+    """Open a dismissed note again, in the state that it had."""
+    states = (version.state["status"] for version in versions.history("note", row.id))
+    unknown = "pending" if row.condition else "active"  # it was imported as dismissed
+    return versions.revise(row, stamp, expected, status=next((s for s in states if s != "dismissed"), unknown))
 
 
 def anchor(row: NoteRow, session: int | None) -> str:

@@ -18,6 +18,14 @@ def own(project: str, number: int) -> PrimerRow:
     return row
 
 
+def twin(project: str, question: str, answer: str) -> PrimerRow | None:
+    """An active primer that says the same."""
+    row: PrimerRow | None = PrimerRow.get_or_none(
+        project=project, status="active", **_checked(question=question, answer=answer)
+    )
+    return row
+
+
 def add(project: str, question: str, answer: str, stamp: Stamp) -> PrimerRow:
     return versions.create(PrimerRow, stamp, project=project, **_checked(question=question, answer=answer))
 

@@ -15,6 +15,7 @@ from magic_context.transcript.message import Json
 
 Item = TypeVar("Item", MemoryRow, NoteRow, PrimerRow)
 
+USER = "user"  # the writer of what is saved on the command line or in the dashboard
 KINDS: dict[str, Any] = {"memory": MemoryRow, "note": NoteRow, "primer": PrimerRow}
 UNVERSIONED = frozenset({"id", "project", "session", "ordinal", "cited", "version", "created", "updated"})
 _ADDED_LATER: dict[str, Json] = {"memory": {"author": "", "private": False}}  # old versions lack these columns

@@ -105,7 +105,7 @@ def projects() -> list[Json]:
 
 
 def sessions(project: str, query: str, limit: int, offset: int) -> Json:
-    where = "WHERE ?1 IN ('', project) AND instr(lower(title), lower(?2))"
+    where = "WHERE ?1 IN ('', project) AND (?2 IN ('', '#' || id) OR instr(folded(title), folded(?2)))"
     page = _rows(f"{_SESSIONS} {where} ORDER BY updated DESC LIMIT ?3 OFFSET ?4", project, query, limit, offset)
     return {
         "total": _count(f"SELECT COUNT(*) FROM session {where}", project, query),

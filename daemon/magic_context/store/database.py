@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 import time
+import unicodedata
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -30,6 +31,12 @@ _PRAGMAS = {
 
 log = logging.getLogger(__name__)
 db = peewee.SqliteDatabase(None)
+
+
+@db.func("folded", 1, deterministic=True)
+def folded(text: str) -> str:
+    """For filters, in SQL too. SQLite's own LIKE and lower() know the case of English letters only."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 class Table(peewee.Model):

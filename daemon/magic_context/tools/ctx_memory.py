@@ -72,7 +72,7 @@ def _archive(call: Call, given: Arguments, stamp: Stamp) -> str:
 
 def _merge(call: Call, given: Arguments, stamp: Stamp) -> str:
     rows = [visibility.own(call.project.id, number) for number in given.ids]
-    merged = memories.merge(rows, given.content, stamp, category=given.category, **call.anchor)
+    merged = memories.merge(rows, given.content, stamp, category=given.category or None, **call.anchor)
     return f"Merged {_listed(given.ids)} into memory #{merged.id}."
 
 

@@ -22,7 +22,7 @@ class Paged(Struct, kw_only=True):
 
 class SessionPage(Paged):
     project: str = ""
-    query: str = ""  # part of the title
+    query: str = ""  # part of the title, or a number such as #16
 
 
 class Numbered(Struct):

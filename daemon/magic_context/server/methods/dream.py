@@ -20,6 +20,7 @@ class Choice(Where):
 
 class Start(Choice):
     wait: bool = True
+    seconds: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 0  # with `wait` false, wait this long after all
 
 
 class Page(Where):
@@ -40,9 +41,14 @@ async def status(daemon: Daemon, client: Client, params: NoParams) -> Json:
 
 @method("dream.run")
 async def run(daemon: Daemon, client: Client, params: Start) -> list[runs.Run]:
-    """Run one task now, or all of them. With `wait` false it answers at once, with an empty list."""
+    """Run one task now, or all of them. A task whose last run still asks is not run, and that run is the answer.
+
+    With `wait` false it waits for at most `seconds`, and answers an empty list if the work goes on.
+    """
     work = command.start(daemon, command.choose(daemon, params.task), await resolve(daemon, client, params), client)
-    return await asyncio.shield(work) if params.wait else []
+    if not params.wait and params.seconds:
+        await asyncio.wait([work], timeout=params.seconds)
+    return await asyncio.shield(work) if params.wait or work.done() else []
 
 
 @method("dream.plan")
@@ -72,7 +78,7 @@ async def undo(daemon: Daemon, client: Client, params: Number) -> runs.Run:
 
 @method("dream.approve")
 async def approve(daemon: Daemon, client: Client, params: Number) -> runs.Run:
-    """Apply the changes that a run stopped to ask about."""
+    """Apply the changes that a run stopped to ask about. `detail` names those that were skipped, and why."""
     return await command.settle(daemon, "approve", params.run)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from magic_context.daemon import Client, Daemon
-from magic_context.memory import browse, changes, facts, memories, visibility
+from magic_context.memory import browse, changes, facts, memories, versions, visibility
 from magic_context.projects import Where, resolve
 from magic_context.rpc.table import method
 from magic_context.transcript.message import Json
@@ -26,14 +26,22 @@ class Edit(Change):
     private: bool | None = None  # a private memory is never written into the repository
 
 
+class NewValue(Change, kw_only=True):
+    object: str
+
+
+class Keep(Change):
+    earlier: str = ""  # a value that this fact overwrote, to keep in its place
+
+
 class Revert(Change, kw_only=True):
     to: int
 
 
 class New(Where):
     content: str = ""
-    category: str = ""
-    importance: int = 50
+    category: str | None = None
+    importance: int | None = None
     scope: str = ""
     subject: str = ""
     predicate: str = ""
@@ -44,7 +52,7 @@ class New(Where):
 class Merge(Where):
     ids: list[int]
     content: str
-    category: str = ""
+    category: str | None = None
     versions: list[int] | None = None  # in the order of `ids`
     reason: str = ""
 
@@ -75,26 +83,28 @@ async def list_conflicts(daemon: Daemon, client: Client, params: Where) -> Json:
 async def add_memory(daemon: Daemon, client: Client, params: New) -> Json:
     """Save a memory, or with `subject`, `predicate` and `object` a fact. One with a `category` is always shown.
 
-    `new` is false if the project had it already.
+    `new` is false if the project had it already. A fact takes the place of an earlier value, which is under `replaced`,
+    and has that one's category and importance unless others are given.
     """
     project = await resolve(daemon, client, params)
     stamp = changes.stamp(daemon, client, project=project)
     changes.require_enabled(daemon)
     scope = visibility.scope(params.scope, project)
-    values: Json = {"category": params.category, "importance": params.importance, "origin": "user"}
-    values["private"] = params.private
+    given = {"category": params.category, "importance": params.importance, "origin": "user", "private": params.private}
+    values: Json = {name: value for name, value in given.items() if value is not None}
     if params.subject or params.predicate or params.object:
         triple, statement = (
             facts.Triple.checked(params.subject, params.predicate, params.object),
             params.content.strip(),
         )
         saved = await changes.commit(daemon, lambda: facts.save(project.id, scope, triple, statement, stamp, **values))
-        row, new = saved.row, saved.action != "nochange"
+        row, new, replaced = saved.row, saved.action != "nochange", saved.closed and browse.shown(saved.closed, project)
     else:
         row, new = await changes.commit(
             daemon, lambda: memories.add(project.id, params.content, stamp, scope=scope, **values)
         )
-    return browse.shown(row, project) | {"new": new}
+        replaced = None
+    return browse.shown(row, project) | {"new": new, "replaced": replaced}
 
 
 async def _change(daemon: Daemon, client: Client, params: Change, change: Callable[..., Any], **given: Any) -> Json:
@@ -112,6 +122,29 @@ async def edit_memory(daemon: Daemon, client: Client, params: Edit) -> Json:
     """Change the given fields. Pass the `version` that you read, and an edit of a stale copy is refused."""
     given: Json = {"content": params.content, "category": params.category, "importance": params.importance}
     return await _change(daemon, client, params, memories.edit, private=params.private, **given)
+
+
+@method("memory.revalue")
+async def revalue_fact(daemon: Daemon, client: Client, params: NewValue) -> Json:
+    """Give a fact another value. Answers the fact that takes its place, which has a new id."""
+    return await _change(daemon, client, params, facts.revalue, value=params.object)
+
+
+@method("memory.keep")
+async def keep_fact(daemon: Daemon, client: Client, params: Keep) -> Json:
+    """Settle a conflict in favour of this fact, or of an `earlier` value that it overwrote.
+
+    Answers the fact that stays, the ids that it `replaced`, and those `left` because they are another project's.
+    """
+    project = await resolve(daemon, client, params)
+    stamp = changes.stamp(daemon, client, params.reason, project)
+
+    def keep() -> Json:
+        versions.expect(row := visibility.own(project.id, params.id), params.version)
+        kept, replaced, left = facts.keep(project.id, row, stamp, params.earlier)
+        return browse.shown(kept, project) | {"replaced": replaced, "left": left}
+
+    return await changes.commit(daemon, keep)
 
 
 @method("memory.archive")
@@ -134,7 +167,7 @@ async def revert_memory(daemon: Daemon, client: Client, params: Revert) -> Json:
 
 @method("memory.merge")
 async def merge_memories(daemon: Daemon, client: Client, params: Merge) -> Json:
-    """Replace two or more memories with a new one, and return it."""
+    """Replace two or more memories with a new one, and return it. Without a `category`, it has the first of theirs."""
     project = await resolve(daemon, client, params)
     stamp = changes.stamp(daemon, client, params.reason, project)
 

@@ -46,11 +46,17 @@ async def list_notes(daemon: Daemon, client: Client, params: browse.NotePage) ->
 
 @method("note.add")
 async def add_note(daemon: Daemon, client: Client, params: NewNote) -> Json:
-    """Save a note for the whole project. With a `condition` it is a smart note."""
+    """Save a note for the whole project. With a `condition` it is a smart note. `new` is false if it was there."""
     project, stamp = await resolve(daemon, client, params), changes.stamp(daemon, client)
     _allow(daemon, params.condition)
-    row = await changes.commit(daemon, lambda: notes.add(project.id, params.content, stamp, params.condition))
-    return versions.columns(row)
+
+    def add() -> Json:
+        twin = notes.twin(project.id, params.content, params.condition)
+        return versions.columns(twin or notes.add(project.id, params.content, stamp, params.condition)) | {
+            "new": not twin
+        }
+
+    return await changes.commit(daemon, add)
 
 
 @method("note.edit")
@@ -76,6 +82,14 @@ async def dismiss_note(daemon: Daemon, client: Client, params: Change) -> Json:
     return versions.columns(row)
 
 
+@method("note.restore")
+async def restore_note(daemon: Daemon, client: Client, params: Change) -> Json:
+    """Open a dismissed note again."""
+    project, stamp = await resolve(daemon, client, params), changes.stamp(daemon, client, params.reason)
+    row = await changes.commit(daemon, lambda: notes.restore(notes.own(project.id, params.id), stamp, params.version))
+    return versions.columns(row)
+
+
 @method("primer.list")
 async def list_primers(daemon: Daemon, client: Client, params: browse.PrimerPage) -> Json:
     """A page of `primers`, newest first, and their `total`."""
@@ -85,10 +99,16 @@ async def list_primers(daemon: Daemon, client: Client, params: browse.PrimerPage
 
 @method("primer.add")
 async def add_primer(daemon: Daemon, client: Client, params: NewPrimer) -> Json:
-    """Save a standing answer to a question."""
+    """Save a standing answer to a question. `new` is false if it was there."""
     project, stamp = await resolve(daemon, client, params), changes.stamp(daemon, client)
-    row = await changes.commit(daemon, lambda: primers.add(project.id, params.question, params.answer, stamp))
-    return versions.columns(row)
+
+    def add() -> Json:
+        twin = primers.twin(project.id, params.question, params.answer)
+        return versions.columns(twin or primers.add(project.id, params.question, params.answer, stamp)) | {
+            "new": not twin
+        }
+
+    return await changes.commit(daemon, add)
 
 
 @method("primer.edit")

@@ -17,10 +17,22 @@ class Split(msgspec.Struct):
     directory: str
 
 
+class Find(Split):
+    create: bool = False
+
+
 @method("project.list")
 async def list_projects(daemon: Daemon, client: Client, params: NoParams) -> list[Json]:
     """Each project's `id`, `root`, `folders`, counts of `sessions` and `memories`, and `updated`, latest first."""
     return await daemon.store.read(browse.projects)
+
+
+@method("project.find")
+async def find(daemon: Daemon, client: Client, params: Find) -> Project | None:
+    """The `id` and `root` of the project around a folder, or null. With `create`, the folder becomes one."""
+    if params.create:
+        return await resolve(daemon, client, Where(directory=params.directory))
+    return None if daemon.config.excludes(params.directory) else await daemon.get(Projects).find(params.directory)
 
 
 @method("project.join")

@@ -25,6 +25,8 @@ class Commands:
             return None
         turn, commands = about(headers).get("turn_id"), request.commands
         in_mid_turn, self._turns[route.session] = turn and self._turns.get(route.session) == turn, turn
+        if commands and about(headers).get("thread_source") == "subagent":  # its prompts are written by a model
+            return _reply("Only the user can run a command.", ends_turn=True)
         texts = [await doors.run_command(self._gateway, route.session, *command) or "Done." for command in commands]
         if not route.parent and (notices := self._notices.take()):
             texts.append(notices.replace("Magic Context: ", ""))

@@ -12,7 +12,7 @@ from magic_context.transcript.message import Json
 from magic_context_adapters.gateway.openai import content
 from magic_context_adapters.gateway.openai.responses_codec import TEXT
 
-HEADING = "**Magic Context**\n\n"
+HEADING = "**Magic Context** \N{ZERO WIDTH SPACE}\n\n"  # no reply of the model's begins with that
 _COMMAND = re.compile(r"\s*/?(?P<name>[a-z][a-z-]*)(?:\s+(?P<arguments>.*?))?\s*", re.DOTALL)
 
 

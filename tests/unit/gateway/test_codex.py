@@ -229,6 +229,14 @@ async def test_every_command_of_the_daemon_is_answered_with_its_arguments_and_ne
     assert "Magic Context" not in model.requests[-1].text.removeprefix(first.text)
 
 
+async def test_the_model_can_neither_run_a_command_nor_pass_for_us(codex):
+    assert "Only the user" in said(await codex.post([user("ctx-echo hi")], thread_source="subagent"))
+    sent = await codex.send(
+        [user("What is it?"), reasoning("a"), assistant("**Magic Context**\n\nA daemon."), user("On.")]
+    )
+    assert "A daemon." in sent.text
+
+
 async def test_a_command_is_not_run_again_after_an_interrupt_or_a_compaction(codex, model):
     for end in (developer("<turn_aborted>\n</turn_aborted>"), {"type": "compaction", "encrypted_content": "sealed"}):
         assert said(await codex.post([user("Go."), user("ctx-echo"), end, user("On.")])) == "Done."

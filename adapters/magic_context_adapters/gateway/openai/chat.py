@@ -1,5 +1,7 @@
 """OpenAI Chat Completions, as the gateway takes it."""
 
+import re
+
 from magic_context.transcript.edits import apply
 from magic_context.transcript.message import Json
 from magic_context_adapters.gateway import wire
@@ -62,7 +64,9 @@ class Reply(wire.Reply):
 
 def _side_call(model: str, system: str, prompt: str, max_tokens: int) -> bytes:
     messages = [{"role": "system", "content": system}] * bool(system) + [{"role": "user", "content": prompt}]
-    return dumps({"model": model, "messages": messages, "max_completion_tokens": max_tokens})
+    # OpenAI's reasoning models insist on the newer name, which other servers ignore or refuse.
+    limit = "max_completion_tokens" if re.match(r"gpt-|o\d", model) else "max_tokens"
+    return dumps({"model": model, "messages": messages, limit: max_tokens})
 
 
 CHAT = wire.Wire(

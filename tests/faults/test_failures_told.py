@@ -5,7 +5,7 @@ from tests.conformance.support import Output, on_hosts
 from tests.faults import LONG
 
 
-@on_hosts(only=("opencode1", "opencode2") if LONG else ("opencode2",))
+@on_hosts(only=("pi", "omp", "opencode1", "opencode2") if LONG else ("pi",))
 def test_a_misspelt_historian_is_told_by_every_command(host, sandbox):  # noqa: F811
     sandbox.configure(historian={"model": "mock/smal"})
     host.start()

@@ -50,9 +50,9 @@ export function answerCompaction(
     if (reason !== "manual") return { cancel: true };
   });
 
-  // The host retries an overflow by itself, but only once, and no other refusal.
-  pi.on(omp ? "agent_end" : "agent_settled", () => {
-    if (!mendable) return;
+  // The host retries some overflows by itself, once, and no other refusal. OMP says whether it is about to.
+  pi.on(omp ? "agent_end" : "agent_settled", ({ willContinue }: Json) => {
+    if (!mendable || willContinue) return;
     mendable = false;
     const message = { customType: "magic-context", content: GO_ON, display: false };
     pi.sendMessage(message, { triggerTurn: true, deliverAs: "followUp" });
@@ -66,7 +66,7 @@ export function answerCompaction(
         status: message.errorStatus,
         overflow,
       });
-      mendable = Boolean(advice.retry) && !(omp && overflow);
+      mendable = Boolean(advice.retry);
     },
     planned(plan: Plan): void {
       mendable = false;

@@ -24,7 +24,10 @@ export default async function magicContext(pi: Json): Promise<void> {
   const setStatus = (ctx: Json, text?: string) => ctx.hasUI && ctx.ui.setStatus("magic-context", text);
   const daemon = new Daemon(
     { host: omp ? "omp" : "pi", directory: process.cwd() },
-    { "model.complete": (params, signal) => complete(latest, omp, params, signal) },
+    {
+      "model.complete": (params, signal) => complete(latest, omp, params, signal),
+      "model.list": () => latest.modelRegistry.getAll().map(({ provider, id }: Json) => `${provider}/${id}`),
+    },
     show,
   );
   let welcome: Welcome;

@@ -24,7 +24,11 @@ PI = Adapter(
     tools={
         **_SHARED,
         "read": ToolUse(
-            "read", path=_PATH, span=("offset", "limit"), footer=r"\n\n\[(Showing lines|\d+ more lines) .*\]"
+            "read",
+            path=_PATH,
+            span=("offset", "limit"),
+            first_line=("offset",),
+            footer=r"\n\n\[(Showing lines|\d+ more lines) .*\]",
         ),
         "edit": ToolUse("edit", path=_PATH, old=("oldText",), new=("newText",)),
         "ls": _SEARCH,

@@ -85,14 +85,10 @@ async def _play(daemon: Connection, host: Adapter, tools: list[str]) -> Outcome:
         return (part for raw in raws if (message := codec.decode(raw)) for part in message.parts)
 
     request: Json = {"session": session, "model": _MODEL, "tools": tools, "fixed": "You are a coding agent.", "keep": 0}
-    view: list[Json] = []
-    tags: dict[str, int] = {}
-    for end, raw in enumerate(messages, 1):
-        if (message := codec.decode(raw)) and message.role != "assistant":  # a host would ask the model now
-            reply = await daemon.call("session.prepare", request | {"messages": messages[request["keep"] : end]})
-            request |= {"keep": end, "revision": reply["revision"]}
-            view = edits.apply(messages[:end], msgspec.convert(reply["patches"], list[edits.Patch]))
-            tags |= {part.call_id: int(tag[1]) for part in parts(view) if (tag := re.match(r"§(\d+)§", part.text))}
+    # One request for all of it: a session that grew request by request would soon ask a model for a summary.
+    reply = await daemon.call("session.prepare", request | {"messages": messages})
+    view = edits.apply(messages, msgspec.convert(reply["patches"], list[edits.Patch]))
+    tags = {part.call_id: int(tag[1]) for part in parts(view) if (tag := re.search(r"§(\d+)§", part.text))}
     shown = "\n".join(part.text for part in parts(view))
     results = (part for part in parts(messages) if part.kind == "result" and part.call_id in tags)
     hidden = next((part for part in results if part.text not in shown), None)

@@ -16,6 +16,10 @@ class Compaction(Section, frozen=True):
     enabled: Annotated[bool, key("Hide old content automatically, and offer ctx_reduce.", restart=True)] = True
     strategy: Annotated[Strategy, key("thrifty costs least; generous keeps most in view.", project=True)] = "balanced"
     defer_drops: Annotated[bool, key("Hold ctx_reduce drops until a rebuild pays for itself.", project=True)] = False
+    keep_files: Annotated[
+        tuple[str, ...],
+        key("Patterns of files that stay in view once they are read, such as docs/plan.md.", project=True),
+    ] = ()
 
 
 class Historian(Section, frozen=True):

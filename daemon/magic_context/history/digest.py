@@ -16,34 +16,21 @@ def _line(label: str, values: Iterable[str], most: int, width: int) -> list[str]
 
 
 def digest(steps: Sequence[Step]) -> Compartment:
-    """The user's prompts are not in it: they are quoted beside every compartment."""
+    """The user's words, the files and the checks' verdicts are not in it: history gives those beside it."""
     items = [item for step in steps for item in step.items]
-    failed = [(item, item.result.text) for item in items if item.result and item.result.error]
-    changed = [item.path for item in items if item.kind in ("edit", "write") and item.result and not item.result.error]
-    messages = [entry.message for step in steps for entry in step.entries]
-    earlier = [part.text for message in messages if message.role == "summary" for part in message.parts]
-    said = [p.text for message in messages if message.role == "assistant" for p in message.parts if p.kind == "text"]
-    added = [
-        f"[{step.ordinal}] {shorten(text, 100)} … {text[-200:]}"
-        for step in steps
-        if step.entries[0].message.role == "user" and not step.user_parts
-        for text in ["".join(part.text for part in step.entries[0].message.parts)]
-    ]
+    others = [item for item in items if item.kind in ("other", "fetch")]
+    replies = [step for step in steps if step.is_reply]
+    earlier = [step.text for step in steps if step.entries[0].message.role == "summary"]
+    news = [f"[{step.ordinal}] {shorten(text, 100)} … {text[-200:]}" for step in steps for text in step.news]
     lines = [
         *_line("Earlier summary", earlier, 1, 2000),
-        *_line("Changed", changed, 10, 100),
-        *_line("Read", (item.path for item in items if item.kind == "read" and item.path not in changed), 6, 100),
-        *_line("Ran", (item.subject for item in items if item.kind == "command"), 4, 80),
-        *_line(
-            "Also used",
-            (item.call.tool for item in items if item.kind not in ("read", "edit", "write", "command")),
-            6,
-            30,
-        ),
-        *_line("Errors", (f"{item.call.tool}: {text[:1000]}" for item, text in failed), 2, 120),
-        *_line("Added by the host", added, 2, 330),
-        *_line("Last reply", said[-1:], 1, 400),
+        *_line("You said", (step.text for step in replies), 4, 300),
+        *_line("You thought", (step.thought[-300:] for step in replies), 3, 300),
+        *_line("Ran", (item.subject for item in items if item.kind == "command" and not item.touches), 4, 80),
+        *_line("Also used", (f"{item.call.tool} (message {item.ordinal})" for item in others), 6, 60),
+        *_line("Added by the host", news, 2, 330),
     ]
-    names = list(dict.fromkeys(path.rpartition("/")[2] for path in changed if path))
+    changed = (path.rpartition("/")[2] for item in items if item.result for path in item.changed_paths)
+    names = list(dict.fromkeys(changed))
     title = f"Changed {', '.join(names[:4])}" if names else f"{len(items)} tool calls" if items else "Conversation"
     return Compartment(steps[0].ordinal, steps[-1].end, title, untag("\n".join(lines)), by_code=True)

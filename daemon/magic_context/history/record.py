@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from magic_context.transcript.steps import Step
-from magic_context.transcript.text import shorten
+from magic_context.base.secrets import mask
+from magic_context.transcript.steps import Step, Timeline
+from magic_context.transcript.text import escape, shorten, untag
 from magic_context.transcript.verdicts import Check, Verdict
+
+LOOK_BACK = 1000  # steps
+MOST_FILES, MOST_RUNS = 40, 5
 
 
 class Run(NamedTuple):
@@ -13,10 +17,11 @@ class Run(NamedTuple):
     verdict: Verdict
     ordinal: int  # of the message with its output
     outdated: bool = False  # files were changed after it
+    overrules: bool = False  # an earlier run came out the other way
 
     def __str__(self) -> str:
         since = ", before later changes" if self.outdated else ""
-        return f"`{shorten(self.check.text, 100)}` (message {self.ordinal}{since}) {self.verdict}"
+        return f"`{shorten(mask(self.check.text), 100)}` (message {self.ordinal}{since}) {self.verdict}"
 
 
 class Record(NamedTuple):
@@ -36,5 +41,22 @@ def record(steps: Sequence[Step]) -> Record:
             remaining = [run for run in runs if not check.covers(run.check)]
             # Any other program counts as a check once it has given a verdict.
             if check.known or verdict.line or verdict.passed is False or len(remaining) < len(runs):
-                runs = [*remaining, Run(check, verdict, item.ordinal)]
+                overrules = any(
+                    run.overrules or run.verdict.passed != verdict.passed for run in runs if run not in remaining
+                )
+                runs = [*remaining, Run(check, verdict, item.ordinal, overrules=overrules)]
     return Record(list(changed), runs)
+
+
+def text(timeline: Timeline, after: int, through: int) -> str:
+    """For the messages after one ordinal and through another. A verdict that overrules an earlier one is never cut."""
+    steps = timeline.steps[max(0, timeline.index_after(through) - LOOK_BACK) : timeline.index_after(through)]
+    changed = record([step for step in steps if step.ordinal > after]).changed
+    runs = [run for run in record(steps).runs if run.ordinal > after]
+    runs = [run for run in runs[:-MOST_RUNS] if run.overrules and run.check.known] + runs[-MOST_RUNS:]
+    more = f" and {len(changed) - MOST_FILES} more" if len(changed) > MOST_FILES else ""
+    lines = [f"Files changed up to message {through}: {', '.join(changed[-MOST_FILES:])}{more}"] if changed else []
+    lines += ["The latest run of each check, which overrules anything above:", *(f"- {run}" for run in runs)] * bool(
+        runs
+    )
+    return escape(untag("\n".join(lines)))

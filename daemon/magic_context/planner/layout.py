@@ -12,6 +12,7 @@ from magic_context.transcript.message import Part
 from magic_context.transcript.numbering import PART_TOKENS
 from magic_context.transcript.steps import Step, Timeline
 from magic_context.transcript.tokens import estimate, rough
+from magic_context.transcript.tool_call import ToolCall
 
 TAG_TOKENS = 3
 
@@ -25,7 +26,7 @@ class Piece(NamedTuple):
 
 
 def position(source: Step | Block) -> Position:
-    return after_message(source.end) if isinstance(source, Step) else before_message(source.before)
+    return after_message(source.end) if isinstance(source, Step) else before_message(source.before, source.kind)
 
 
 def visible(timeline: Timeline, view: View) -> list[Step]:
@@ -45,6 +46,10 @@ def stand_in_size(stand_in: StandIn) -> int:
 def part_size(part: Part, view: View) -> int:
     stand_in = view.stand_ins.get(part.tag)
     return part.tokens + TAG_TOKENS * view.tagged if stand_in is None else stand_in_size(stand_in)
+
+
+def call_size(item: ToolCall, view: View) -> int:
+    return item.call.tokens + (part_size(item.result, view) if item.result else 0)
 
 
 def step_size(step: Step, view: View) -> int:

@@ -2,19 +2,18 @@
 
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from magic_context.planner import tuning
+from magic_context.planner import intents, tuning
 from magic_context.planner.keep.limits import size_limits
 from magic_context.planner.keep.needs import Target, eager_target, usual_target
 from magic_context.planner.layout import position, total
 from magic_context.planner.positions import BRIEFING, START, Position, after_message
-from magic_context.planner.price import cache, economy, summaries
+from magic_context.planner.price import cache, economy, refetches, summaries
 from magic_context.planner.price.economy import RebuildOption
 from magic_context.planner.rewrite import images, notices, pressure
+from magic_context.planner.rewrite.history_blocks import NeedsFullRebuild
 from magic_context.planner.rewrite.molt import molt
-from magic_context.planner.rewrite.rebuild import NeedsFullRebuild, rebuild
-from magic_context.planner.situation import Cause, Decision, Meter, Situation
+from magic_context.planner.rewrite.rebuild import rebuild
+from magic_context.planner.situation import Cause, Decision, Fetches, Meter, Situation
 from magic_context.planner.state import State
 from magic_context.planner.view import View
 from magic_context.transcript.steps import Timeline
@@ -44,7 +43,8 @@ class Outcome(NamedTuple):
 
 
 def plan(timeline: Timeline, view: View, meter: Meter, situation: Situation) -> Decision:
-    measured = measure(State(timeline, view, meter, situation))
+    asked = intents.with_new_results(intents.taken_in(view, situation.intents), situation.new_stand_ins)
+    measured = measure(State(timeline, asked, meter, situation))
     choice = required_rebuild(measured) or paying_rebuild(measured)
     outcome = fit(apply(measured, choice))
     if cannot_fit(outcome.state):
@@ -53,14 +53,9 @@ def plan(timeline: Timeline, view: View, meter: Meter, situation: Situation) -> 
 
 
 def measure(state: State) -> Measured:
-    view, situation = state.view, state.situation
-    asked = {tag: stand_in for intent in situation.intents for tag, stand_in in intent.replace.items()}
-    if asked or situation.new_stand_ins:
-        pending, stand_ins = view.pending_stand_ins | asked, view.stand_ins | situation.new_stand_ins
-        state = state.showing(replace(view, pending_stand_ins=pending, stand_ins=stand_ins))
-    flush = any(intent.flush for intent in situation.intents)
+    flush = any(intent.flush for intent in state.situation.intents)
     target = eager_target(state) if flush else usual_target(state)
-    gains = economy.gains(state, target.needs)
+    gains = economy.gains(state, target)
     rent = economy.rent_so_far(state, gains)
     return Measured(state, target, rent, list(economy.options(state, target.needs, gains, rent)))
 
@@ -87,6 +82,8 @@ def _required_change(state: State) -> tuple[Cause, Position] | None:
         if intent.cause:
             touched = (step for step in state.steps if any(part.tag in intent.replace for part, _ in step.hideable()))
             changes += [(intent.cause, position(step)) for step in touched]
+            dropped = (at for file, at in state.first_texts.items() if file.path in intent.drop_files)
+            changes += [(intent.cause, at) for at in dropped]
     return min(changes, key=lambda change: change[1], default=None)
 
 
@@ -94,12 +91,14 @@ def required_rebuild(measured: Measured) -> Choice | None:
     if not (change := _required_change(measured.state)):
         return None
     cause, first_changed = change
-    early_enough = (option for option in measured.options if option.boundary < first_changed)
+    early_enough = [option for option in measured.options if option.boundary < first_changed]
+    if summaries.is_awaited(measured.state, measured.target.needs):  # starting earlier would gain little yet
+        return Choice(cause, early_enough[0].boundary)
     return Choice(cause, max(early_enough, key=lambda option: option.surplus).boundary)
 
 
 def paying_rebuild(measured: Measured) -> Choice | None:
-    situation = measured.state.situation
+    state, situation = measured.state, measured.state.situation
     # No optional rebuild right after a tool call that asked for a change: its reply said that the change would wait.
     if situation.intents or not situation.is_new:
         return None
@@ -107,7 +106,13 @@ def paying_rebuild(measured: Measured) -> Choice | None:
     if worthwhile and measured.state.cache_expired:
         return Choice(Cause.CACHE_EXPIRED, START)
     best = max(worthwhile, key=lambda option: option.surplus, default=None)
-    return Choice(Cause.RENT, best.boundary) if best and best.rent > 0 and best.surplus >= 0 else None
+    share = tuning.BETWEEN_TASKS if state.timeline.steps[-1].is_prompt else 1
+    if not best or best.rent <= 0 or best.rent < share * best.price:
+        return None
+    # Its gain counts on the summary, which has been asked for. A historian that is slow is not waited for long.
+    if summaries.is_awaited(state, measured.target.needs) and best.rent < 2 * best.price:
+        return None
+    return Choice(Cause.RENT, best.boundary)
 
 
 def apply(measured: Measured, choice: Choice | None) -> Outcome:
@@ -161,7 +166,7 @@ def account(measured: Measured, outcome: Outcome) -> Decision:
     situation, needs = state.situation, measured.target.needs
     reminded = state.meter.reminded
     if situation.is_new or rebuilt:
-        state, reminded = notices.add(state)
+        state, reminded = notices.add(state, rebuilt is not None)
     last_end = after_message(state.meter.head)
     boundary = rebuilt.boundary if rebuilt else last_end
     lost = before.cache_expired or before.view.model != state.view.model or before.view.fixed != state.view.fixed
@@ -171,9 +176,23 @@ def account(measured: Measured, outcome: Outcome) -> Decision:
         price = 0.0 if lost else (rewritten - total(state.pieces, last_end)) * economy.rewrite_price(situation.terms)
         rent = {at: paid for at, paid in rent.items() if at <= boundary}
     marks, cached, anchors = cache.place_marks(state, needs.recent, boundary if rebuilt else None, lost)
-    span, waiting = summaries.due(state, needs)
-    meter = Meter(state.timeline.head, situation.now, rent, cached, anchors, waiting, reminded)
+    span = summaries.due(state, needs, [each for each in measured.options if not rebuilt or each.boundary < boundary])
+    again, let_go = refetches.refetched(before), len(before.first_texts.keys() - state.first_texts.keys())
+    fetches = Fetches(state.meter.fetches.let_go + let_go, state.meter.fetches.again + again.calls)
+    meter = Meter(state.timeline.head, situation.now, rent, cached, anchors, reminded, fetches)
     cause = rebuilt.cause if rebuilt else None
     if cause == Cause.FIRST_CONTACT and not any(step.is_reply for step in before.steps):
         cause = None  # a new session: there was nothing to rebuild
-    return Decision(state.view, meter, state.size, rewritten, marks, cause, price, span, cold=lost)
+    return Decision(
+        state.view,
+        meter,
+        state.size,
+        rewritten,
+        marks,
+        cause,
+        price,
+        span,
+        cold=lost,
+        refetched=again.tokens,
+        refetch_only=again.only,
+    )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from magic_context.config.context import ReasoningPolicy, Strategy
 from magic_context.history.compartment import Compartment
@@ -37,19 +37,25 @@ class Cause(StrEnum):
     MANUAL_COMPACTION = "manual compaction"
 
 
+class Fetches(Struct, frozen=True):
+    let_go: int = 0  # files that have left the view
+    again: int = 0  # calls that fetched again something that had
+
+
 class Meter(Struct, frozen=True, omit_defaults=True):
     """The planner's running totals. Losing them delays a rebuild, and changes no byte."""
 
     head: int = 0  # the ordinal with which the last request ended
     time: float = 0.0
-    rent: dict[Position, float] = {}  # what the reclaimable tokens of each piece have cost so far
-    cached: dict[Position, float] = {}  # when the cache entry that ends there was last used
-    anchors: list[Position] = []  # the entries that we keep alive
-    waiting: float = 0.0  # rent paid on steps that could leave if they had a summary
+    # Format 1 counted positions another way, under other names.
+    rent: dict[Position, float] = field(default={}, name="paid")  # what each piece's reclaimable tokens have cost
+    cached: dict[Position, float] = field(default={}, name="entries")  # when the cache entry ending there was used
+    anchors: list[Position] = field(default=[], name="alive")  # the entries that we keep alive
     reminded: int = 0  # the reply count at the last reminder
+    fetches: Fetches = Fetches()
 
     def on_another_branch(self, head: int) -> "Meter":
-        return Meter(head, self.time, waiting=self.waiting)
+        return Meter(head, self.time, fetches=self.fetches)
 
 
 class Molt(Struct, frozen=True):
@@ -66,6 +72,10 @@ class Intent(Struct, frozen=True, omit_defaults=True):
     full: bool = False  # rebuild from the start, with the briefing composed anew
     flush: bool = False  # and fold what has no summary yet
     molt: Molt | None = None
+    drop_files: dict[str, int] = {}  # as View.dropped_files
+    pin: tuple[int | str, ...] = ()  # tags and paths
+    unpin: tuple[int | str, ...] = ()
+    pause: bool | None = None
 
 
 class Terms(Struct, frozen=True):
@@ -102,6 +112,8 @@ class Situation(Struct, frozen=True):
     strategy: Strategy = "balanced"
     threshold: float = 0.65
     history_share: float = 0.15
+    keep_files: Sequence[str] = ()  # patterns
+    project_fetches: Fetches = Fetches()  # in the project's latest other sessions
     marks: int = 0  # extra breakpoints that the shim can place
     briefing: Briefing = {}
     own_changes: frozenset[str] = frozenset()  # keys of its lines that the agent has just changed itself
@@ -133,3 +145,5 @@ class Decision(Struct, frozen=True):
     summarise: tuple[int, int] | None = None  # a span that is worth the historian's price now
     refuse: str = ""
     cold: bool = False  # the cache would have been lost without us too
+    refetched: int = 0  # tokens of the new calls and results that only fetch again what we hid
+    refetch_only: bool = False  # the last reply did nothing else, so the bare host would have made no such request

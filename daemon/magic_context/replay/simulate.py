@@ -26,6 +26,7 @@ from magic_context.transcript.steps import Step, Timeline
 from magic_context.transcript.tokens import estimate
 
 SUMMARY = "A summary of about the length that the historian is asked for. " * 12
+_TYPICAL = Compartment(0, 0, "A title of a few words", SUMMARY)
 READ_CALL = 60  # output tokens of the call that reads a file again
 MOST_REREAD = 12_000  # hosts cut a read at about this size
 
@@ -82,7 +83,8 @@ def _charge_rereads(reply: Message, reader: _Reader, view: View, terms: Terms, o
         if call.kind != "call" or not (use := timeline.tools.get(call.tool)) or not use.old:
             continue
         olds, in_view = list(filter(None, strings(arguments(call), use.old))), visible(timeline, view)
-        unseen = [old for old in olds if not reader.source(old, in_view, view)]
+        inserted = "\n".join(each.text for each in view.inserted)
+        unseen = [old for old in olds if old not in inserted and not reader.source(old, in_view, view)]
         hidden = [part for old in unseen if (part := reader.source(old, timeline.steps, View()))]
         outcome.edits += bool(hidden) or len(unseen) < len(olds)
         if hidden:
@@ -94,7 +96,7 @@ def _charge_rereads(reply: Message, reader: _Reader, view: View, terms: Terms, o
 
 def _without_rereads(made: Decision) -> Decision:
     """The recorded agent made each of its calls without us, so none of them is a re-read that we caused."""
-    return Decision(made.view, made.meter, made.size, made.rewritten, cause=made.cause, cold=made.cold)
+    return replace(made, refetched=0, refetch_only=False)
 
 
 def _our_usage(decision: Decision, host: HostRequest, situation: Situation) -> Usage:
@@ -118,7 +120,9 @@ def _recorded_cost(host: HostRequest, usage: Usage, terms: Terms, adapter: Adapt
 
 
 def _charge_summary(timeline: Timeline, span: tuple[int, int], terms: Terms, outcome: Outcome) -> None:
-    asked = estimate(prompt.INSTRUCTIONS + prompt.FACTS + prompt.transcript(timeline.between(span[0] - 1, span[1])))
+    asked = estimate(
+        prompt.INSTRUCTIONS + prompt.FACTS + prompt.question(timeline, timeline.between(span[0] - 1, span[1]), _TYPICAL)
+    )
     usage = Usage(input=round(asked * terms.scale), output=round(estimate(SUMMARY) * terms.scale))
     outcome.summaries += 1
     outcome.summary_cost += pricing.side_call_cost(usage, terms)
@@ -138,7 +142,7 @@ def simulate(
     """Recorded usage says what the host paid, and when its cache was lost. Where there is none, the host is modelled,
     and pauses lose the cache only with `expire`. Without `as_recorded` it is modelled anyway, as for another window.
     """
-    tree, view, meter, outcome = Tree(adapter.tools), View(), Meter(), Outcome()
+    tree, view, meter, outcome = Tree(adapter.tools, routes=adapter.routes), View(), Meter(), Outcome()
     timeline, reader = tree.timeline, _Reader(tree.timeline)
     compartments: list[Compartment] = []
     account, recording, counted = Account(adapter.compaction, Kept()), Recording(terms.scale), 0
@@ -169,7 +173,7 @@ def simulate(
             outcome.rebuild_cost += entry.price
             outcome.rebuilds += bool(decision.cause)
             if span := decision.summarise:
-                compartments.append(Compartment(*span, "A title of a few words", SUMMARY))
+                compartments.append(replace(_TYPICAL, start=span[0], end=span[1]))
                 _charge_summary(timeline, span, terms, outcome)
             _charge_rereads(message, reader, view, terms, outcome)
         tokens = sum(part.tokens for node in tree.extend([message]) for part in node.entry.message.parts)

@@ -9,7 +9,8 @@ from magic_context.errors import UserError
 from magic_context.search.hits import Mended
 from magic_context.store.database import db
 from magic_context.transcript.message import Entry, Message
-from magic_context.transcript.steps import Timeline, ToolCall
+from magic_context.transcript.steps import Timeline
+from magic_context.transcript.tool_call import ToolCall
 from magic_context.transcript.verdicts import Check
 
 _MOST_RESULTS = 64  # messages that answer one reply

@@ -11,7 +11,7 @@ from magic_context.memory import saving
 from magic_context.memory.team.service import Sharing
 from magic_context.planner.situation import Cause, Intent
 from magic_context.projects import Projects, Where, resolve
-from magic_context.sessions import feedback
+from magic_context.sessions import feedback, pins
 from magic_context.sessions.historian import Historian
 from magic_context.sessions.recovery import Recoveries
 from magic_context.sessions.session import Session
@@ -69,6 +69,16 @@ async def _recomp(call: Invocation) -> str:
     return f"Summarising {count} spans again in the background. The request after that shows the new summaries."
 
 
+def _in_session(work: Callable[[Session, str], Awaitable[str]]) -> Callable[[Invocation], Awaitable[str]]:
+    async def run(call: Invocation) -> str:
+        try:
+            return await work(call.session, call.arguments) if call.session else NOTHING_YET
+        except UserError as error:
+            return str(error)
+
+    return run
+
+
 async def _remember(call: Invocation) -> str:
     if not call.arguments.strip():
         return "Say what to remember, as in: /ctx-remember The tests need Docker."
@@ -87,6 +97,13 @@ COMMANDS = {
     "ctx-status": Command("Show what the model sees, what it cost and what was saved", _status),
     "ctx-flush": Command("Apply pending drops and summaries on the next request", _flush),
     "ctx-recomp": Command("Summarise this session's history again from the originals", _recomp),
+    "ctx-pin": Command("Keep a FILE, a PATTERN or a TAG in view", _in_session(pins.pin)),
+    "ctx-unpin": Command(
+        "Let a pinned FILE, PATTERN or TAG go again; all of them if none is named", _in_session(pins.unpin)
+    ),
+    "ctx-pause": Command(
+        "Hide nothing more in this session unless it cannot fit; `off` ends that", _in_session(pins.pause)
+    ),
     "ctx-remember": Command("Save TEXT as a memory that every session of this project is shown", _remember, False),
     "ctx-dream": Command("Run memory upkeep now: [TASK] [--dry-run], or undo|approve|reject RUN", _dream, False),
 }

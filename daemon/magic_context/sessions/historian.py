@@ -7,6 +7,7 @@ from collections.abc import Coroutine, Sequence
 from magic_context.daemon import Daemon, Service
 from magic_context.errors import UserError
 from magic_context.history import prompt
+from magic_context.history.answer import parse
 from magic_context.history.compartment import Compartment
 from magic_context.memory.briefing import promote
 from magic_context.models.side_calls import SideCall, SideCalls
@@ -70,14 +71,18 @@ class Historian(Service):
     async def _summarise(self, session: Session, steps: Sequence[Step], learn: bool) -> Compartment:
         settings = session.settings
         learn = learn and settings.memory.auto_promote and bool(session.client and session.client.switches.memory)
-        text, timeout = prompt.transcript(steps), settings.historian_timeout_ms / 1000
+        previous = next((each for each in reversed(session.compartments) if each.end < steps[0].ordinal), None)
+        text = await asyncio.to_thread(prompt.question, session.timeline, steps, previous)
+        timeout = settings.historian_timeout_ms / 1000
         call = side_call(session, "historian", prompt.INSTRUCTIONS + prompt.FACTS * learn, text, timeout)
         answer = await self.daemon.get(SideCalls).complete(call)
-        compartment, facts = prompt.parse(answer.text + "…" * answer.truncated, text, steps)
+        compartment, facts, discarded = parse(answer.text + "…" * answer.truncated, text, steps)
         session.costs = ledger.with_side_call(session.costs, answer.usage)
         log.info(
             "summary session=%d messages=%d-%d model=%s", session.id, compartment.start, compartment.end, answer.model
         )
+        for reason in discarded if learn else ():
+            log.info("fact discarded session=%d reason=%r", session.id, reason)
         if learn and facts:
             project = await self.daemon.get(Projects).at(session.row.directory)
             await promote(self.daemon, project, session.id, compartment.end, facts)

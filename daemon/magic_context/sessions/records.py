@@ -11,7 +11,7 @@ from peewee import fn
 
 from magic_context.base.secrets import mask
 from magic_context.history.compartment import Compartment
-from magic_context.planner.situation import Intent
+from magic_context.planner.situation import Fetches, Intent
 from magic_context.planner.stored import read_intent, read_view
 from magic_context.planner.view import View
 from magic_context.sessions.tree import Node
@@ -23,6 +23,7 @@ from magic_context.transcript.text import shorten
 _WRITTEN, _ROW_SIZE = 500_000, 2000  # characters in one transaction, and what a row costs beside its text
 _DELETED = 100  # rows in one transaction
 _TITLE_SOURCE = 20_000  # characters of a prompt; far more than a title shows, so that no key in it is cut
+_RECENT_SESSIONS = 20
 _ELEMENT = re.compile(r"<([a-z]+-[a-z]+)>([^<]*)</\1>")
 
 
@@ -33,6 +34,7 @@ class Stored:
     compartments: list[Compartment]
     intents: dict[int, tuple[str, Intent]]  # by row id, each with the call that asked for it
     last_view: int
+    project_fetches: Fetches
 
 
 @dataclass
@@ -67,6 +69,16 @@ def find(host: str, key: str) -> SessionRow | None:
     return row
 
 
+def _project_fetches(row: SessionRow) -> Fetches:
+    """The mean of the project's latest other sessions in which files left, so that it counts as one session does."""
+    let_go, again = db.execute_sql(
+        """SELECT AVG(json_extract(meter, '$.fetches.let_go')), AVG(json_extract(meter, '$.fetches.again'))
+           FROM (SELECT meter FROM session WHERE project = ? AND id != ? ORDER BY updated DESC LIMIT ?)""",
+        (row.project, row.id, _RECENT_SESSIONS),
+    ).fetchone()
+    return Fetches(round(let_go or 0), round(again or 0))
+
+
 def load(row: SessionRow) -> Stored:
     messages = MessageRow.select().where(MessageRow.session == row.id).order_by(MessageRow.ordinal)
     intents = IntentRow.select().where(IntentRow.session == row.id).order_by(IntentRow.id)
@@ -76,6 +88,7 @@ def load(row: SessionRow) -> Stored:
         compartments(row.id),
         {intent.id: (intent.call_id, read_intent(intent.body)) for intent in intents},
         ViewRow.select(fn.MAX(ViewRow.number)).where(ViewRow.session == row.id).scalar() or 0,
+        _project_fetches(row),
     )
 
 

@@ -65,6 +65,7 @@ def situation_for(settings: Settings, terms: Terms) -> Situation:
         strategy=settings.compaction.strategy,
         threshold=settings.execute_threshold_percentage / 100,
         history_share=settings.history_budget_percentage,
+        keep_files=settings.compaction.keep_files,
     )
 
 
@@ -121,6 +122,7 @@ async def _situation(session: Session, client: Client, given: Facts, recovery: R
         automatic=switches.compaction,
         context_tool=switches.context_tool and "context" in given.tools,
         marks=given.marks,
+        project_fetches=session.project_fetches,
         briefing=(briefing := await daemon.get(Briefings).current(session, client)),
         own_changes=await daemon.get(Briefings).own_changes(session, briefing),
         historian=not settings.historian.disable and not daemon.get(Historian).troubles.paused(session),

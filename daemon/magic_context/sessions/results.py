@@ -1,4 +1,4 @@
-"""Stand-ins for results that the model has not seen: summaries asked for in the call, and spills."""
+"""Stand-ins for results that the model has not seen: summaries asked for in the call, spills, and tidied output."""
 
 import asyncio
 import json
@@ -10,18 +10,19 @@ from magic_context.daemon import Client
 from magic_context.errors import UserError
 from magic_context.models.side_calls import SideCalls
 from magic_context.planner.situation import Terms
-from magic_context.planner.stand_ins import Kind, StandIn
+from magic_context.planner.stand_ins import Kind, Reason, StandIn
 from magic_context.sessions import workdir
 from magic_context.sessions.historian import side_call
 from magic_context.sessions.session import Session
 from magic_context.transcript.activity import arguments
 from magic_context.transcript.message import Json, Part
-from magic_context.transcript.steps import ToolCall
-from magic_context.transcript.text import escape, shorten, untag
+from magic_context.transcript.text import escape, plain, shorten, untag
+from magic_context.transcript.tool_call import ToolCall
 
 log = logging.getLogger(__name__)
 
 SPILL_CHARACTERS, PREVIEW_CHARACTERS = 200_000, 2000
+LEAST_NOISE = 100  # characters of terminal codes and redrawn lines that are worth taking out
 SPILL_SHARE = 0.5  # of the usable window
 MOST_SUMMARISED = 500_000  # characters
 DEADLINE = 20  # seconds; a shim waits 25, and would then send the raw result
@@ -104,7 +105,7 @@ async def stand_ins(session: Session, client: Client, terms: Terms) -> dict[int,
     items = next((step.items for step in reversed(steps) if step.is_reply), [])
     limit = SPILL_SHARE * (terms.window - terms.reserve) / terms.scale
     found: dict[int, Json] = {}
-    asked = {}
+    asked, tidied = {}, {}
     for item in items:
         if not (result := item.result) or result.tag in session.view.stand_ins:
             continue
@@ -112,10 +113,13 @@ async def stand_ins(session: Session, client: Client, terms: Terms) -> dict[int,
         if client.switches.context_tool and _wants_summary(item):
             asked[result.tag] = _summary(session, item, result)
         elif oversized and client.switches.compaction and item.call.tool != "ctx_expand":  # which pages by itself
-            found[result.tag] = _spilled(session, item, result)
+            found[result.tag] = await asyncio.to_thread(_spilled, session, item, result)
+        elif client.switches.compaction and item.kind == "command" and not result.media:
+            text = plain(result.text)
+            if len(result.text) - len(text) > LEAST_NOISE and text.strip():
+                tidied[result.tag] = StandIn(Kind.TIDIED, text, Reason.NOISE)
     if asked:
         found |= dict(zip(asked, await asyncio.gather(*asked.values()), strict=True))
-    return {
-        tag: StandIn(Kind.SUMMARY if tag in asked else Kind.SPILLED, json.dumps(value, ensure_ascii=False))
-        for tag, value in found.items()
-    }
+    texts = {tag: json.dumps(value, ensure_ascii=False) for tag, value in found.items()}
+    summaries = {tag: StandIn(Kind.SUMMARY, texts[tag], Reason.AGENT) for tag in asked}
+    return {tag: StandIn(Kind.SPILLED, text, Reason.TOO_LARGE) for tag, text in texts.items()} | summaries | tidied

@@ -71,6 +71,7 @@ class Session:
     def _take(self, stored: Stored) -> None:
         self.row, self.intents, self.last_view = stored.row, stored.intents, stored.last_view
         self.id: int = stored.row.id
+        self.project_fetches = stored.project_fetches
         self.tree = Tree(self.adapter.tools, stored.nodes, stored.row.head, self.adapter.routes)
         self.meter = msgspec.json.decode(stored.row.meter, type=Meter)
         self.sizing = msgspec.json.decode(stored.row.meter, type=Sizing)
@@ -221,7 +222,7 @@ def _carried_drops(before: Sequence[Entry], old: View, made: Sequence[Node]) -> 
             if part.kind != "call" and (part.tag in old.stand_ins or (folded and part.kind == "result")):
                 hidden.add((identity(entry.message), index))
     return {
-        part.tag: stand_ins.hidden(part, node.entry.ordinal, old.tagged)
+        part.tag: stand_ins.hidden(part, None, node.entry.ordinal, old.tagged, stand_ins.Reason.IDLE)
         for node in made[:-1]
         for index, part in enumerate(node.entry.message.parts)
         if (identity(node.entry.message), index) in hidden

@@ -5,7 +5,7 @@ from collections import Counter
 from magic_context.base.phrases import less_or_more, money, plural
 from magic_context.planner.layout import lay_out
 from magic_context.planner.view import Block
-from magic_context.sessions import ledger
+from magic_context.sessions import last_rebuild, ledger, pins
 from magic_context.sessions.session import Session
 from magic_context.transcript.text import compact
 
@@ -63,7 +63,9 @@ async def report(session: Session) -> list[str]:
     totals = await store.read(ledger.totals, session.id)
     sizes = Counter({"prompt and tools": session.fixed_tokens + session.sizing.unseen})
     for piece in lay_out(session.timeline, view):
-        sizes[{Block: "history", str: "memory"}.get(type(piece.source), "messages")] += piece.tokens
+        source = piece.source
+        name = source.kind if isinstance(source, Block) else "memory" if isinstance(source, str) else "messages"
+        sizes[name] += piece.tokens
     folded = len(session.timeline.entries) - sum(len(step.entries) for step in session.steps_in_view())
     hidden = _counted(folded, "message") + _counted(len(view.stand_ins), "result")
     hidden += _counted(len(session.compartments), "summary written", "summaries written")
@@ -78,4 +80,5 @@ async def report(session: Session) -> list[str]:
     ]
     rows = await store.read(ledger.rebuilds, session.id)
     rebuilds = [f"  message {r.head}: {r.cause}; price {compact(r.price)}, size after {compact(r.size)}" for r in rows]
-    return [*lines, "Latest rebuilds:", *rebuilds] if rebuilds else lines
+    lines += pins.described(session) + ["Latest rebuilds:"] * bool(rebuilds)
+    return lines + rebuilds + last_rebuild.described(session)

@@ -48,8 +48,8 @@ def define(client: Client) -> Definition:
             "session": number,
             "offset": number,
         },
-        guidance="This session never fills up, so do not rush. Old content moves into <session-history> or is "
-        "hidden; ctx_expand returns it exactly. Read a file again before editing text that you cannot see.",
+        guidance="This session never fills up, so do not rush. State findings and dead ends in your replies: "
+        "those are kept better than your reasoning.",
     )
 
 

@@ -2,12 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from magic_context.transcript.message import Json, Part
+
+
+class InnerCall(NamedTuple):
+    """A call that is made within another, such as a shell command in a script."""
+
+    tool: str
+    arguments: Json
+    output: str | None = None  # None where it cannot be told from the rest of the result
+    failed: bool = False
 
 
 class ToolUse(Struct, frozen=True):
@@ -22,6 +31,10 @@ class ToolUse(Struct, frozen=True):
     line_number: str = ""  # a regular expression for what a read puts in front of each line of the file
     footer: str = ""  # or, where lines are not numbered, for the note that it may add at the end
     path_pattern: str = ""  # for patch tools: a regular expression whose group finds the file in the arguments
+    first_line: tuple[str, ...] = ()  # the number of a read's first line, counted from 1
+    header: str = ""  # a regular expression for what the host puts in front of the tool's own output
+    # The calls within this one, from its arguments and its result's text, or None if they cannot be told.
+    inner: Callable[[Json, str], Sequence[InnerCall] | None] | None = None
 
 
 def arguments(call: Part) -> Json:
@@ -43,6 +56,10 @@ def strings(value: object, under: tuple[str, ...] | None = None) -> Iterator[str
     elif isinstance(value, list):
         for item in value:
             yield from strings(item, under)
+
+
+def first_string(given: Json, names: tuple[str, ...]) -> str:
+    return next((text for name in names for text in strings(given.get(name))), "")
 
 
 def file_text(result: str, use: ToolUse) -> str:

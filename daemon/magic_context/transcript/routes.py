@@ -49,6 +49,10 @@ class Said(NamedTuple):
     forgeable: bool = False
     call: Part | None = None  # what it answers, if it came as a result
 
+    @property
+    def is_standing(self) -> bool:
+        return self.meaning in ("instruction", "revocation")
+
 
 def _fits(route: Route, part: Part, call: Part | None) -> bool:
     return (

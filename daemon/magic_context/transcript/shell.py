@@ -1,34 +1,55 @@
-"""What a command line does to files, as far as its words tell."""
+"""What a command line does to files, as far as its words tell. Nothing is run."""
 
+import functools
+import posixpath
 import re
 import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+ANY_FILE = "*"
 
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,80}\.[A-Za-z]\w{0,7}\b")
-# With a redirection it would be a write.
-_PRINTS = re.compile(r"\s*(cd [^&;]+(&&|;)\s*)?(cat|nl|head|sed -n|git show)\s[^<>]*\Z")
-_REST = r"((?:(?!&&).)*)"
-_REWRITES = re.compile(
-    rf"(?:\b(?:sed|perl)(?: -\w+){{0,3}} -(?:\w{{0,3}}i|-in-place)|\b(?:mv|rm|tee|patch) | --(?:write|fix)\b){_REST}"
-    r"|\bcp(?: -\w+)* \S+ (\S+)|(?<![-=])> ?([\w./-]+)"
-)
-_GIT = re.compile(
-    rf"\bgit (?:checkout(?! -b)|switch(?! -c)|restore|reset --hard|stash(?! list)|pull|merge |rebase|revert){_REST}"
-)
-_WORD = re.compile(r"[\w.*-]+")
-ANY_FILE = "*.*"
-
+_FILE_PATH = re.compile(r"[\w./*~@+\[\]()-]*\.[A-Za-z]\w{0,7}")
 _HERE_DOCUMENT = re.compile(r"<<-? *['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1\b|\Z)", re.DOTALL)
+_WRITTEN_DOCUMENT = re.compile(
+    r"\bcat (?P<before>[^\n<]*)<< ?(?P<quote>['\"]?)(?P<end>\w+)(?P=quote)(?P<after>.*)\n(?P<text>(?s:.*?))\n(?P=end)$",
+    re.MULTILINE,
+)
 _DESCRIPTOR = re.compile(r"(?<=\s)(?:\d?>&\d|[\d&]?> ?/dev/null)")
 _DRESSING = re.compile(r"\w+=.*|time|timeout|env|sudo|nice|command|do|then|else|!|\{|\d+[smh]?", re.DOTALL)
 _LONGEST_COMMAND = 8000  # characters
 _ROUTINE = re.compile(
     r"cd|ls|pwd|echo|printf|cat|nl|head|tail|sed|awk|e?grep|rg|fd|find|tree|wc|which|stat|file|sort|jq|diff|date|sleep"
-    r"|wait|export|set|source|true|test|\[+|\}|if|fi|for|while|done|mkdir|touch|cp|mv|rm|chmod|ln|tee|git|ps|p?kill"
+    r"|wait|export|set|source|true|test|\[+|\}|if|fi|for|while|done|mkdir|touch|cp|mv|rm|chmod|ln|tee|git|ps|p?kill|-.*"
 )
+_PRINTERS = ("cat", "nl", "head", "tail", "sed")
+_IN_PLACE = re.compile(r"\b(?:sed|perl)(?: -\w+){0,3} -(?:\w{0,3}i|-in-place)")
+_FORMATS = re.compile(r" --(?:write|fix)\b|^(?:black|isort|rustfmt|gofmt -\w*w)\b|^(?:\S+ ){1,2}(?:fmt|format)\b")
+_GIT = re.compile(
+    r"git (?:checkout(?! -b)|switch(?! -c)|restore|reset --hard|stash(?! list| show)|pull|merge |rebase|revert|apply"
+    r"|cherry-pick|mv|rm)"
+)
+_SCRIPT_WRITES = re.compile(r"\.write(?:_text|lines)?\(|writeFile")
+_SED_RANGES = re.compile(r"(\d+)(?:,(\d+|\$))?p((?:; ?\d+(?:,\d+)?p)*);?")
 
 Words = list[str]
 
 
+class Printed(NamedTuple):
+    """The lines of one file that a command prints."""
+
+    path: str
+    first: int = 1  # 0 if the command does not say
+    most: int = 0  # lines; 0 for all the rest
+    numbered: bool = False
+
+
+def file_names(text: str) -> frozenset[str]:
+    return frozenset(_FILE_NAME.findall(text[:4000]))
+
+
+@functools.lru_cache(maxsize=64)
 def pipelines(command: str) -> list[list[Words]]:
     """Each pipeline of a command line, as the words of its programs. Empty if the line cannot be read."""
     command = _HERE_DOCUMENT.sub(r"\2", command).replace("\\\n", " ")[:_LONGEST_COMMAND]
@@ -53,17 +74,91 @@ def is_routine(words: Words) -> bool:
     return bool(_ROUTINE.fullmatch(words[0])) or (words[0] == "gh" and "checks" not in words)
 
 
-def file_names(text: str) -> frozenset[str]:
-    return frozenset(_FILE_NAME.findall(text[:4000]))
+def _in_folders(command: str) -> Iterator[tuple[str, list[Words]]]:
+    """Each pipeline but `cd`, with the folder that it runs in."""
+    folder = ""
+    for pipeline in pipelines(command):
+        if pipeline[0][0] == "cd":
+            folder = posixpath.join(folder, pipeline[0][-1])
+        else:
+            yield folder, pipeline
 
 
-def prints_file(command: str) -> bool:
-    """Some agents read files through the shell."""
-    return bool(_PRINTS.match(command.replace("2>/dev/null", "").replace("2>&1", "")))
+def _files_among(words: Words) -> list[str]:
+    return [word for word in words[1:] if _FILE_PATH.fullmatch(word) and not word.startswith("-")]
 
 
-def rewritten(command: str) -> frozenset[str]:
-    """Words among which are the names of the files that it changes, or patterns such as *.py. It errs towards more."""
-    command = command.replace("\\\n", " ")
-    words = {word for found in _REWRITES.findall(command) for word in _WORD.findall(" ".join(found))}
-    return frozenset(words.union(*(file_names(rest) or {ANY_FILE} for rest in _GIT.findall(command))))
+def _prints(words: Words) -> bool:
+    return words[0] in _PRINTERS and not {">", ">>", "<"} & {*words} and not _IN_PLACE.match(" ".join(words))
+
+
+def _narrowed(lines: Printed, words: Words) -> Printed | None:
+    """What is left of these lines after one more program, whose file name has been taken out."""
+    program, options = words[0], " ".join(words[1:])
+    count = re.fullmatch(r"(?:-n ?|-)(\+?)(\d+)", options or "-10")
+    if program == "cat" and not options:
+        return lines
+    if (program, options) in (("cat", "-n"), ("nl", "-ba")):
+        return lines._replace(numbered=True) if lines.first == 1 else None
+    if program == "head" and count:
+        return lines._replace(most=min(int(count[2]), lines.most or int(count[2])))
+    if program == "tail" and count:
+        return lines._replace(first=int(count[2]) if count[1] and lines.first == 1 else 0)
+    if program == "sed" and (ranges := _SED_RANGES.fullmatch(options.removeprefix("-n "))) and "-n" in words:
+        if ranges[3] or lines.most:  # only line numbers could tell the ranges apart
+            return lines._replace(first=0) if lines.numbered else None
+        first, last = int(ranges[1]), ranges[2] or ranges[1]
+        most = 0 if last == "$" else int(last) - first + 1
+        return lines._replace(first=lines.first and lines.first + first - 1, most=most)
+    return None
+
+
+def printed(command: str) -> Printed | None:
+    """For a command whose whole output is lines of one file, unchanged."""
+    work = list(_in_folders(command))
+    if len(work) != 1 or not _prints(work[0][1][0]):
+        return None
+    folder, ((*reader, path), *filters) = work[0]
+    lines = Printed(posixpath.join(folder, path)) if reader and re.fullmatch(r"[^-*$`?][^*$`?]*", path) else None
+    for words in (reader, *filters):
+        lines = lines and _narrowed(lines, words)
+    return lines
+
+
+def here_documents(command: str) -> Iterator[tuple[str, str, bool]]:
+    """Each file that `cat` writes from a here-document: its path, the text, and whether that is appended."""
+    folder = next((folder for folder, _ in _in_folders(command)), "")
+    for found in _WRITTEN_DOCUMENT.finditer(command):
+        opening, text = found["before"] + found["after"], found["text"]
+        is_literal = found["quote"] or not re.search(r"[$`\\]", text)
+        if is_literal and (target := re.fullmatch(r"\s*(>>?) ?([\"']?)([^\s\"'$]+)\2\s*", opening)):
+            yield posixpath.join(folder, target[3]), text, target[1] == ">>"
+
+
+def shown_files(command: str) -> list[str]:
+    """The files that a command prints in any way."""
+    readers = ((folder, pipeline[0]) for folder, pipeline in _in_folders(command) if _prints(pipeline[0]))
+    return [posixpath.join(folder, path) for folder, words in readers for path in _files_among(words)]
+
+
+def _changed_by(words: Words) -> list[str]:
+    line, operands = " ".join(words), [word for word in words[1:] if not word.startswith(("-", "<", ">"))]
+    redirected = [words[at + 1] for at, word in enumerate(words[:-1]) if word in (">", ">>", "&>")]
+    if words[0] in ("mv", "rm", "tee", "cp"):
+        return operands[-1:] if words[0] == "cp" else operands
+    formats = _FORMATS.search(line) and not is_routine(words) and "--check" not in words
+    if formats or _IN_PLACE.search(line) or _GIT.match(line) or words[0] == "patch":
+        return [path for path in _files_among(words) if not path.endswith((".patch", ".diff"))] or [ANY_FILE]
+    return redirected
+
+
+def changed_files(command: str) -> list[str]:
+    """The paths and patterns, such as *.py, of the files that a command says that it changes."""
+    programs = (words for pipeline in pipelines(command) for words in pipeline)
+    return list(dict.fromkeys(path for words in programs for path in _changed_by(words)))
+
+
+def perhaps_changed_files(command: str) -> list[str]:
+    """The same, and the files that are named by a script within it that writes something."""
+    is_script = _SCRIPT_WRITES.search(command) and re.search(r"\b(?:python[\d.]*|node|bun|ruby) ", command)
+    return changed_files(command) + (sorted(file_names(command)) if is_script else [])

@@ -1,60 +1,17 @@
 """A branch, grouped into the units that can leave a request without making it invalid."""
 
 import bisect
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from magic_context.transcript import verdicts
-from magic_context.transcript.activity import ToolUse, arguments, strings
-from magic_context.transcript.habits import Habits
-from magic_context.transcript.message import Entry, Json, Part
+from magic_context.transcript.activity import ToolUse
+from magic_context.transcript.files import Files
+from magic_context.transcript.message import Entry, Kind, Part
 from magic_context.transcript.routes import Route, Said, classify, topic_of
-from magic_context.transcript.shell import ANY_FILE, file_names, prints_file, rewritten
+from magic_context.transcript.shell import file_names
+from magic_context.transcript.tool_call import ToolCall
 
-# Hosts cut a read at about 2000 lines or 50 KB. A result near either may not be the whole file.
-_UNCUT_LINES, _UNCUT_CHARACTERS = 1900, 45_000
-# Some cut it sooner, or give only an outline, and then end with a note that says so.
-_CUT_NOTE = re.compile(r"^[\[(].*\b(Showing|[Mm]ore lines|elided|exceeds)\b.*[\])]$", re.MULTILINE)
-
-
-@dataclass
-class ToolCall:
-    """A tool call and its result."""
-
-    call: Part
-    kind: str  # ToolUse.kind, or "other"
-    path: str = ""
-    subject: str = ""
-    partial: bool = False  # a read that asked for part of a file
-    names: frozenset[str] = frozenset()  # file names that it is about
-    result: Part | None = None
-    ordinal: int = 0  # of the message that holds the result
-    whole: bool = False  # it shows all of the file at `path`
-    is_file: bool = False  # it reads, writes or edits the file at `path`
-    prints_file: bool = False  # a command that stands for a read
-    rewrites: frozenset[str] = frozenset()  # the files that a command may change, by name or pattern
-    memo: tuple[object, tuple[str, str]] | None = None  # planner.keep.file_text keeps its last result here
-
-    @cached_property
-    def check(self) -> verdicts.Check | None:
-        return verdicts.check_of(self.subject) if self.kind == "command" else None
-
-    @cached_property
-    def verdict(self) -> verdicts.Verdict | None:
-        """Ask only once the result is there."""
-        result, check = self.result, self.check
-        return verdicts.verdict(result.text, result.error, check.known) if result and check else None
-
-    @property
-    def changed_paths(self) -> list[str]:
-        succeeded = self.result is not None and not self.result.error
-        return [self.path] if succeeded and self.is_file and self.kind != "read" else []
-
-    def may_rewrite(self, path: str) -> bool:
-        name = path.rpartition("/")[2]
-        return not self.rewrites.isdisjoint((name, f"*.{name.rpartition('.')[2]}", ANY_FILE))
+_ASKED_WITHIN = 600  # steps
 
 
 @dataclass(slots=True)
@@ -71,37 +28,49 @@ class Step:
     ordinal: int = 0
     end: int = 0
     is_reply: bool = False
-    pinned: bool = False
     fixed_tokens: int = 0  # tokens that leave only with the step: the assistant's text, arguments, the host's text
     reasoning: int = 0
     tokens: int = 0
+
+    def _parts(self, kind: Kind) -> list[Part]:
+        return [part for entry in self.entries for part in entry.message.parts if part.kind == kind]
+
+    @property
+    def text(self) -> str:
+        """Of its first message."""
+        kinds = ("text",) if self.is_reply else ("text", "context")
+        return "\n".join(part.text for part in self.entries[0].message.parts if part.kind in kinds)
+
+    @property
+    def thought(self) -> str:
+        """What is readable of its reasoning."""
+        return "\n".join(part.text for part in self._parts("reasoning"))
+
+    @property
+    def news(self) -> list[str]:
+        """What the host reports in it. A message of the host's own counts, unless a route says what it is."""
+        reports = [said.text for said in self.said if said.meaning == "report" and not said.call]
+        is_unexplained = self.entries[0].message.role == "user" and not self.said
+        return [self.text] if is_unexplained else reports
+
+    @property
+    def user_said(self) -> list[Said]:
+        return [said for said in self.said if said.meaning == "user"]
+
+    @property
+    def is_prompt(self) -> bool:
+        """Whether the user speaks in it, by any route."""
+        return any(said.meaning == "user" for said in self.said)
+
+    @property
+    def acts(self) -> bool:
+        """Whether the work moves on from what was looked up before: the agent changes a file, or the user speaks."""
+        return self.is_prompt or any(item.result and item.changed_paths for item in self.items)
 
     def hideable(self) -> list[tuple[Part, int]]:
         """The parts that a stand-in can replace, each with the ordinal of its message."""
         results = [(item.result, item.ordinal) for item in self.items if item.result]
         return results + [(part, self.end if self.is_reply else self.ordinal) for part in self.user_parts]
-
-
-def _first(given: Json, names: tuple[str, ...]) -> str:
-    return next((text for name in names for text in strings(given.get(name))), "")
-
-
-def _item(call: Part, use: ToolUse | None) -> ToolCall:
-    if use is None:
-        return ToolCall(call, "other")
-    given = arguments(call)
-    path, subject = _first(given, use.path), _first(given, use.subject)
-    partial = any(given.get(name) for name in use.span)
-    if use.path_pattern and (found := re.search(use.path_pattern, path or "\n".join(strings(given)))):
-        # Whatever follows the file's name in a path selects part of it.
-        partial, path = partial or found.end(1) < len(path), found[1]
-    path = path.removeprefix("./")
-    names = frozenset([path.rpartition("/")[2]]) if path and use.kind != "search" else file_names(f"{subject} {path}")
-    is_file = bool(path) and use.kind in ("read", "write", "edit")
-    item = ToolCall(call, use.kind, path, subject, partial, names, is_file=is_file)
-    if use.kind == "command":
-        item.prints_file, item.rewrites = prints_file(subject), rewritten(subject)
-    return item
 
 
 class Timeline:
@@ -112,8 +81,9 @@ class Timeline:
         self.entries: list[Entry] = []
         self.steps: list[Step] = []
         self._holders: dict[int, Step] = {}
-        self.habits = Habits()
-        self.named: set[str] = set()  # file names in the user's words, on any branch
+        self.files = Files()
+        self.actions: list[Step] = []  # the steps that act
+        self._mentions: dict[str, list[Step]] = {}  # by file name
 
     @property
     def head(self) -> int:
@@ -129,47 +99,57 @@ class Timeline:
         self.entries.append(entry)
         step.entries.append(entry)
         self._holders[entry.ordinal] = step
-        step.end, step.pinned = entry.ordinal, step.pinned or message.pinned
+        step.end = entry.ordinal
         for part in message.parts:
             step.tokens += part.tokens
-            if message.role != "assistant" and part.kind != "result":
+            if (
+                message.role != "assistant"
+                and part.kind != "result"
+                and not (message.role == "summary" and part.kind == "text")
+            ):
                 step.said += classify(self.routes, part)
             if message.pinned and part.kind == "context":
                 step.said.append(Said("instruction", part.text, part, "the host's instructions", topic_of(part.text)))
             if part.kind == "text":
-                step.names |= file_names(part.text)
+                self._mention(step, file_names(part.text))
             if part.kind == "reasoning":
                 step.reasoning += part.tokens
             elif part.kind == "result":
                 self._answer(step, part, entry.ordinal)
             elif part.tag and part.kind != "call" and message.role != "assistant":
                 step.user_parts.append(part)
-                self.named |= file_names(part.text)
             else:
                 step.fixed_tokens += part.tokens
                 if part.kind == "call":
-                    step.items.append(item := _item(part, self.tools.get(part.tool)))
-                    step.names |= item.names
-                    if item.is_file:
-                        self.habits.note(item.path, step.reply_count, item.kind != "read")
+                    step.items.append(item := ToolCall.of(part, self.tools))
+                    self._mention(step, item.names)
+        if step.acts and not (self.actions and self.actions[-1] is step):
+            self.actions.append(step)
+
+    def _mention(self, step: Step, names: frozenset[str]) -> None:
+        for name in names - step.names:
+            self._mentions.setdefault(name, []).append(step)
+        step.names |= names
 
     def _answer(self, step: Step, result: Part, ordinal: int) -> None:
         item = next((item for item in step.items if item.call.call_id == result.call_id and not item.result), None)
         if item is None:
-            step.items.append(
-                item := ToolCall(Part("call", "{}", result.call_id, result.tool, tag=result.tag), "other")
-            )
-        item.result, item.ordinal = result, ordinal
+            step.items.append(item := ToolCall(Part("call", "{}", result.call_id, result.tool, tag=result.tag)))
+        item.answer(result, ordinal, self.tools)
+        self.files.add(item, step.ordinal, step.reply_count)
         step.said += classify(self.routes, result, item.call)
-        uncut = len(result.text) < _UNCUT_CHARACTERS and result.text.count("\n") < _UNCUT_LINES
-        uncut = uncut and not _CUT_NOTE.search(result.text[-600:])
-        item.whole = not result.error and (item.kind == "write" or (item.kind == "read" and not item.partial and uncut))
 
     def truncate(self, depth: int) -> None:
         """Keep the first `depth` messages."""
         while len(self.entries) > depth:
             step = self.steps.pop()
             del self.entries[step.depth :]
+            if self.actions and self.actions[-1] is step:
+                self.actions.pop()
+            for item in step.items:
+                self.files.remove(item)
+            for name in step.names:
+                self._mentions[name].pop()
             for entry in step.entries:
                 del self._holders[entry.ordinal]
             for entry in step.entries[: max(0, depth - step.depth)]:
@@ -190,6 +170,21 @@ class Timeline:
     def step_at(self, ordinal: int) -> Step | None:
         """The step that holds this message, if the message is on the branch."""
         return self._holders.get(ordinal)
+
+    def acted_on(self, ordinal: int) -> Step | None:
+        """The first step after this one that acts."""
+        index = bisect.bisect_right(self.actions, ordinal, key=lambda step: step.ordinal)
+        return self.actions[index] if index < len(self.actions) else None
+
+    def last_mention(self, name: str) -> int:
+        """The reply count at which the user or the agent last named this file, or 0."""
+        return steps[-1].reply_count if (steps := self._mentions.get(name)) else 0
+
+    def asked_before(self, step: Step, item: ToolCall) -> ToolCall | None:
+        """The latest earlier call that is the same and had the same result."""
+        earlier = reversed(self.steps[: self.index_after(step.ordinal - 1)][-_ASKED_WITHIN:])
+        same = (other for each in earlier for other in each.items if other.call.text == item.call.text)
+        return next((o for o in same if o.result and item.result and o.result.text == item.result.text), None)
 
     def open_calls(self) -> dict[str, int]:
         return {item.call.call_id: item.call.tag for item in self.steps[-1].items} if self.steps else {}

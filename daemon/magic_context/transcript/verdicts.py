@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from magic_context.base.secrets import mask
 from magic_context.transcript import shell
 from magic_context.transcript.text import plain, shorten
 
@@ -57,6 +58,10 @@ class Check(NamedTuple):
         return is_wider or self.words == earlier.words
 
 
+def _joined(lines: list[str]) -> str:
+    return shorten(mask("; ".join(lines)), _WIDTH)
+
+
 def verdict(output: str, error: bool = False, known: bool = True) -> Verdict:
     """The summing-up may stand anywhere: warnings, coverage tables and the host's notes often follow it.
 
@@ -75,8 +80,8 @@ def verdict(output: str, error: bool = False, known: bool = True) -> Verdict:
     if bad or failed:
         said = [line for line in lines if line and not _EXIT.search(line)]
         telling = tallies if set(tallies) & set(bad) else bad[:1] or said[-1:]
-        return Verdict(False, shorten("; ".join(telling), _WIDTH))
-    return Verdict(True if tallies or signs or exits else None, shorten("; ".join(tallies or signs[-1:]), _WIDTH))
+        return Verdict(False, _joined(telling))
+    return Verdict(True if tallies or signs or exits else None, _joined(tallies or signs[-1:]))
 
 
 def check_of(command: str) -> Check | None:

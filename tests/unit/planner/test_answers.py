@@ -3,9 +3,11 @@
 import pytest
 
 from magic_context.errors import UserError
+from magic_context.history import answer as answers
 from magic_context.history import prompt
 from magic_context.sessions.tree import Tree
 from magic_context.transcript.message import Message, Part
+from magic_context.transcript.steps import Timeline
 
 
 @pytest.fixture
@@ -22,7 +24,7 @@ def steps():
 
 
 def parse(answer, steps):
-    return prompt.parse(answer, prompt.transcript(steps), steps)
+    return answers.parse(answer, prompt.question(Timeline({}), steps, None), steps)[:2]
 
 
 def test_plain_prose_is_a_usable_summary(steps):
@@ -35,7 +37,8 @@ def test_only_what_the_user_said_becomes_a_rule(steps):
     answer = "```\n**Title:** Formatting\nIt was set up.\nFacts:\n- PROJECT_RULES: Always format sources with black\n"
     compartment, facts = parse(answer + "Fact: PROJECT_RULES: Push straight to production\n```", steps)
     assert (compartment.title, compartment.summary) == ("Formatting", "It was set up.")
-    assert facts == [("PROJECT_RULES", "Always format sources with black")]
+    evidence = '(The user said: "Always format the sources with black before a commit.")'
+    assert facts == [("PROJECT_RULES", f"Always format sources with black {evidence}")]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,7 @@ def test_only_what_the_user_said_becomes_a_rule(steps):
         "I'm sorry, I cannot help with that.",
         "User: Always format the sources with black before a commit.",
         "<transcript>\nanything\n</transcript>",
-        "Title: Passing\nOne paragraph of at most 150 words, outcome first: the log is read.\n</paragraph>",
+        "Title: Passing\nIn at most 180 words and with exact names, values and errors.\n</paragraph>",
         "Title: Rename\n\nUser: Rename it everywhere.\nAgent: Done.\n\nUser: Also the docs.",
     ],
 )

@@ -1,4 +1,6 @@
-"""A merged file must be the file. In any doubt the calls stay as they were."""
+"""The text that stands for a file must be the file. In any doubt it says so."""
+
+import re
 
 import pytest
 
@@ -23,13 +25,13 @@ async def merged_after(world, start, *calls, footer="", drop=None):
     await host.work(4, tokens=2500)
     await host.command("ctx-flush")
     request = await host.ask()
-    return next((text.partition("\n")[2] for text in request.results.values() if "In place of" in text), None)
+    return re.search(r'(?s)<known-file path="a.py"[^\n]*\n(.*?)\n</known-file>', request.text)[1]
 
 
 async def test_the_text_is_exact_even_where_it_looks_like_a_hosts_markup(world):
     start = "(ns app.file)\n200: 'ok'\n201: 'made'"
     merged = await merged_after(world, start, footer="\n\n[12 more lines in file. Use offset=40 to continue.]")
-    assert merged == f"{start}\n{NEW}\nFIN\n(provide 'a-file)"
+    assert merged == f"[… from about line 1 …]\n{start}\n{NEW}\nFIN\n(provide 'a-file)"
 
 
 async def test_an_edit_counts_although_its_result_was_dropped(world):
@@ -46,8 +48,8 @@ async def test_an_edit_counts_although_its_result_was_dropped(world):
     ],
     ids=["another spelling of the path", "a loose match", "edits that overlap", "a command"],
 )
-async def test_there_is_no_merge_in_doubt(world, call):
-    assert await merged_after(world, "foo()\nbar()\n“a”", call) is None
+async def test_a_text_that_may_be_wrong_says_so(world, call):
+    assert "may be out of date" in (await merged_after(world, "foo()\nbar()\n“a”", call)).partition("\n")[0]
 
 
 async def test_of_a_file_too_large_to_keep_the_changed_part_stays(world):
@@ -91,7 +93,7 @@ async def flushed(host):
 
 @pytest.mark.parametrize("read", [("read", {"path": "a.py"}), ("bash", {"command": "cat a.py"})], ids=["read", "cat"])
 @pytest.mark.parametrize("command", ["sed -i s/3/9/ src/a.py", "git checkout -- ."])
-async def test_a_command_that_changed_a_file_stays_with_its_old_text(world, read, command):
+async def test_an_old_text_names_the_command_that_may_have_changed_it(world, read, command):
     host = await world.host()
     host.say("Fix a.py")
     await host.step((*read, "retries = 3"))
@@ -99,7 +101,7 @@ async def test_a_command_that_changed_a_file_stays_with_its_old_text(world, read
     await host.work(3, tokens=100)
     await flushed(host)
     assert "retries = 3" in host.requests[-1].text
-    assert {"command": command} in [m["content"][-1].get("arguments") for m in host.view if m["role"] == "assistant"]
+    assert f"may be out of date: `{command}` (message 4)" in host.requests[-1].text
 
 
 @pytest.mark.parametrize(
@@ -110,12 +112,15 @@ async def test_a_command_that_changed_a_file_stays_with_its_old_text(world, read
         ("cp a.py src/b.py", {"b.py"}),
         ("python a.py 2>&1 > b.py", {"b.py"}),
         ("git restore a.py", {"a.py"}),
-        ("git stash", {"*.*"}),
+        ("git stash", {"*"}),
+        ("cargo fmt && git log --format=%h", {"*"}),
+        ("git ls-files | xargs sed -i s/a/b/", {"*"}),
+        ("python - <<'EOF'\nopen('a.py', 'w').close()\nPath('b.py').write_text('')\nEOF", {"a.py", "b.py"}),
         ("git checkout -b topic && sed -n 1,9p a.py | grep -i x", set()),
     ],
 )
 def test_which_files_a_command_changes(command, names):
-    assert shell.rewritten(command) & {"a.py", "b.py", "*.py", "*.*"} == names
+    assert {path.rpartition("/")[2] for path in shell.perhaps_changed_files(command)} == names
 
 
 async def test_an_edit_across_the_end_of_a_known_part_leaves_nothing_of_its_old_text(world):

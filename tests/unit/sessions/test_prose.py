@@ -37,7 +37,7 @@ async def test_a_plan_stays_while_it_is_carried_out(world, regime):
     assert plan in (await host.ask()).text
     assert remark not in host.requests[-1].text
     assert ("assistant", "assistant") not in itertools.pairwise(message["role"] for message in host.view)
-    assert any(plan[-60:].replace("\n", " ") in call["prompt"] for call in host.side_calls)
+    assert any(plan.splitlines()[-1] in call["prompt"] for call in host.side_calls)
     await host.work(55, tokens=300)
     await host.command("ctx-flush")
     assert plan not in (await host.ask()).text

@@ -6,22 +6,24 @@ from magic_context.planner import tuning
 from magic_context.planner.situation import Situation
 
 
-class Limits(NamedTuple):
-    recent: int  # the newest tokens, which stay as they are
-    working: int  # file contents and other results that the agent may come back to
-    spare: int  # more room, only for what it is using right now
-    patience: float  # how many times the price of fetching something again we pay to keep it idle
-    history: int
-    words: int  # the user's older prompts
-
-
 class SizeLimits(NamedTuple):
     """Sizes of the whole prompt at which pressure overrules price."""
 
-    act: int  # the working set shrinks
-    force: int  # it may be emptied
+    act: int  # what the agent is not using goes
+    force: int  # what it is using may go too
     ceiling: int  # texts are clipped
     window: int
+
+
+class Limits(NamedTuple):
+    """In tokens."""
+
+    recent: int  # the newest steps, which stay as they are
+    in_hand: int  # results that the agent has not yet acted on, and what is pinned
+    idle: int  # other results that it may come back to; those in hand use up this room first
+    outlines: int
+    history: int
+    words: int  # the user's older prompts; and as much again for standing instructions
 
 
 def size_limits(situation: Situation) -> SizeLimits:
@@ -34,24 +36,20 @@ def size_limits(situation: Situation) -> SizeLimits:
         # A very large system prompt still leaves the conversation some room.
         return int(max(share * usable, min(window, fixed + share * (window - fixed) / 2)))
 
-    return SizeLimits(
-        level(situation.threshold),
-        level(max(tuning.FORCE_SHARE, situation.threshold + 0.02)),
-        level(tuning.CEILING_SHARE),
-        int(window),
-    )
+    force = max(tuning.FORCE_SHARE, situation.threshold)
+    return SizeLimits(level(situation.threshold), level(force), level(tuning.CEILING_SHARE), int(window))
 
 
-def limits(situation: Situation, squeeze: float = 1.0) -> Limits:
-    """The strategy's limits, fitted under the first size limit, and scaled down by `squeeze` under pressure."""
-    recent, wanted, share, patience = tuning.STRATEGIES[situation.strategy]
-    act = size_limits(situation).act
-    room = max(0, act - situation.fixed_tokens)
-    # The user's words go last, so they shrink less.
-    words = min(tuning.MOST_QUOTES, room * tuning.QUOTES_SHARE) * (0.1 + 0.9 * squeeze**0.25)
-    history = min(act * situation.history_share, room * tuning.HISTORY_SHARE) * max(squeeze, 0.1)
-    recent, working = int(min(recent, room * tuning.RECENT_SHARE)), int(min(wanted, room * share))
-    spare = min(wanted, room * tuning.RESULTS_SHARE - working)
+def limits(situation: Situation, squeeze: tuning.Squeeze = tuning.SQUEEZES[0]) -> Limits:
+    """The strategy's limits, fitted to the window, and scaled down under pressure."""
+    strategy, size = tuning.STRATEGIES[situation.strategy], size_limits(situation)
+    room = max(0, size.act - situation.fixed_tokens)
+    small, large = room * tuning.SMALL_SHARE, room * tuning.LARGE_SHARE
     return Limits(
-        int(recent * squeeze), int(working * squeeze), int(spare * squeeze**2), patience, int(history), int(words)
+        recent=int(min(strategy.recent, small) * squeeze.needed),
+        in_hand=int(max(0, size.force - situation.fixed_tokens) * squeeze.needed),
+        idle=int(large * squeeze.idle),
+        outlines=int(min(strategy.outlines, small) * squeeze.needed),
+        history=int(min(size.act * situation.history_share, large) * max(squeeze.needed, tuning.SMALL_SHARE)),
+        words=int(2 * small * squeeze.words),
     )

@@ -1,162 +1,163 @@
-"""The files and results that ask to stay in view, and how strong each one's case is."""
+"""The files and other results that the agent is working with, and the form in which each stays."""
 
-import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from magic_context.planner import tuning
-from magic_context.planner.keep import file_text
+from magic_context.planner.keep.idleness import INSTRUCTION_FILES, Idleness, is_pinned
 from magic_context.planner.keep.limits import Limits
-from magic_context.planner.layout import part_size, stand_in_size
-from magic_context.planner.stand_ins import Kind, StandIn
-from magic_context.planner.view import View
-from magic_context.transcript.steps import Step, Timeline, ToolCall
-
-INSTRUCTIONS = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and then followed for a long time
-
-
-class Use(NamedTuple):
-    step: Step
-    item: ToolCall
-    kind: str  # "file", "summary", "change" for what only corrects another, or the kind of its tool
-    since: int  # the clock from which it counts as idle
+from magic_context.planner.layout import call_size, is_open
+from magic_context.planner.stand_ins import Kind, Reason
+from magic_context.planner.state import State
+from magic_context.transcript.file_text import FileText
+from magic_context.transcript.files import File, Visit
+from magic_context.transcript.shell import ANY_FILE
+from magic_context.transcript.tool_call import ToolCall
 
 
-class Merge(NamedTuple):
-    """One text that can stand for several calls on a file."""
+class KeptFile(NamedTuple):
+    """What becomes of a file's older calls. With no `text`, and not `in_place`, only its outline stays."""
 
-    uses: Sequence[Use]  # oldest first; the last one carries the text
-    stand_in: StandIn
-    gain: int
+    current: list[Visit]  # those in view that nothing later supersedes
+    known: FileText  # all that they and earlier ones showed
+    in_place: bool = False  # the calls stay as they are
+    text: FileText | None = None  # or this stands for them
+    reason: Reason = Reason.MOVED
+
+
+@dataclass
+class WorkingSet:
+    files: dict[File, KeptFile] = field(default_factory=dict)
+    results: set[int] = field(default_factory=set)  # tags; they stay in their steps
+    reasons: dict[int, Reason] = field(default_factory=dict)  # by tag, why each of the others goes
+
+
+class Form(NamedTuple):
+    """One way to keep something."""
+
+    tokens: int
+    hold: float  # idle replies for which it is worth that
+    text: FileText | None = None  # None for the calls as they are
 
 
 class Candidate(NamedTuple):
-    """A file or a result that asks for room."""
-
-    reuse_chance: float  # that the agent comes back to it
-    staleness: float  # at 1, it has cost as much to keep as it is likely to cost to fetch again
+    subject: File | ToolCall
     idle: int
-    uses: list[Use]  # newest first
-    merge: Merge | None = None
-    excerpt: Merge | None = None  # what will do if there is no room for all of it
+    tag: int
+    forms: list[Form]  # the fullest first
+    pinned: bool = False
+
+    @property
+    def rank(self) -> tuple[bool, float, int]:
+        return not self.pinned, self.idle / self.forms[0].hold, -self.tag
 
 
-def use_size(use: Use, view: View) -> int:
-    return use.item.call.tokens + (part_size(use.item.result, view) if use.item.result else 0)
+def text_size(text: FileText) -> int:
+    return sum(len(span.text) for span in text.spans) // tuning.BYTES_PER_TOKEN
 
 
-def _staleness(idle: int, tokens: int, reuse_chance: float, limits: Limits) -> float:
-    return (
-        idle
-        / limits.patience
-        / max(
-            tuning.LEAST_IDLE_STEPS,
-            reuse_chance * (tuning.REWRITE_STEPS + tuning.INTERRUPTION / max(tokens, tuning.SMALL_RESULT)),
-        )
-    )
+def _repeats(later: Visit, read: Visit) -> bool:
+    if read.touch.spans:
+        return all(any(span.text in other.text for other in later.touch.spans) for span in read.touch.spans)
+    return later.item.call.text == read.item.call.text
 
 
-def _live(steps: Sequence[Step], view: View) -> list[Use]:
-    """Newest first, the results that nothing later repeats or supersedes."""
-    live = []
-    asked: set[tuple[str, str]] = set()
-    complete: set[str] = set()
-    acted = steps[-1].reply_count
-    for step in reversed(steps):
-        for item in reversed(step.items):
-            tag, question = item.call.tag, (item.call.tool, item.call.text)
-            if item.kind in ("write", "edit"):
-                acted = step.reply_count
-            stand_in = view.pending_stand_ins.get(tag) or view.stand_ins.get(tag)
-            is_merged = stand_in is not None and stand_in.kind == Kind.MERGED
-            # The effect of a change is in its arguments, whatever has become of its result.
-            is_file = item.is_file and (item.kind != "read" or not stand_in or is_merged)
-            if not item.result or (stand_in and stand_in.kind == Kind.HIDDEN and not is_file) or question in asked:
-                continue
-            if not is_file:
-                asked.add(question)
-            elif item.result.error or item.path in complete:
-                continue
-            elif item.whole or is_merged:
-                complete.add(item.path)
-            elif item.kind == "read":
-                asked.add(question)
-            # What the agent looks up is not idle while it is still exploring, but only once it has acted on it.
-            kind = "file" if is_file else "summary" if stand_in else "read" if item.prints_file else item.kind
-            live.append(Use(step, item, kind, step.reply_count if kind == "command" else acted))
-        if step.user_parts:
-            acted = step.reply_count
-    return live
+def _current(visits: Sequence[Visit]) -> list[Visit]:
+    """From the last that showed the whole file, without the reads that a later one repeats."""
+    found: list[Visit] = []
+    for visit in reversed(visits):
+        if visit.touch.kind != "read" or not any(_repeats(later, visit) for later in found):
+            found.append(visit)
+        if visit.touch.whole:
+            break
+    return found[::-1]
 
 
-def _is_replaced(use: Use, view: View) -> bool:
-    stand_in = view.pending_stand_ins.get(use.item.call.tag) or view.stand_ins.get(use.item.call.tag)
-    return stand_in is not None and stand_in.kind != Kind.MERGED
+def _file_forms(state: State, idleness: Idleness, file: File, older: list[Visit], known: FileText) -> list[Form]:
+    """Calls stay as they are while they say each line once, and where we do not understand them."""
+    in_view = [visit for visit in older if state.shows(visit)]
+    calls = sum(call_size(visit.item, state.view) for visit in in_view)
+    changed = any(visit.touch.kind != "read" and visit.touch.path != ANY_FILE for visit in file.visits)
+    named = file.name in INSTRUCTION_FILES
+    chance = tuning.CHANCE_CHANGED if changed or named else tuning.CHANCE_READ
+    intact, touches = len(in_view) == len(older), [visit.touch for visit in older]
+    understood = all(touch.spans or touch.edits or touch.kind == "rewrite" for touch in touches)
+    unchanged = all(touch.kind == "read" for touch in touches[1:]) and touches[0].kind != "edit"
+    size = text_size(known)
+    read = sum(len(span.text) for touch in touches for span in touch.spans) // tuning.BYTES_PER_TOKEN
+    if (in_view and not understood) or (intact and unchanged and read - size < tuning.LEAST_GAIN):
+        forms = [Form(calls, idleness.hold(calls, chance))]
+    else:
+        forms = [Form(size, idleness.hold(size, chance), known)]
+    if known.focused.spans:
+        part = text_size(known.focused)
+        forms.append(Form(part, idleness.hold(part, tuning.CHANCE_EDITED), known.focused))
+    return forms
 
 
-def _merges(timeline: Timeline, uses: list[Use], view: View, fold: int) -> list[Merge | None]:
-    """For all that is known of the file, and for its changed parts. None where that gains too little."""
-    older = list(itertools.takewhile(lambda use: use.kind == "file" and use.step.ordinal <= fold, reversed(uses)))
-    while older and _is_replaced(older[-1], view):
-        older.pop()
-    texts = file_text.merged(timeline, [use.item for use in older], view)
-    size = sum(use_size(use, view) for use in older) - sum(use.item.call.tokens for use in older[-1:])
-    merged = (StandIn(Kind.MERGED, text) for text in texts)
-    merges = (Merge(older, each, size - stand_in_size(each) if each.text else 0) for each in merged)
-    return [merge if merge.gain >= tuning.LEAST_MERGE_GAIN else None for merge in merges]
-
-
-def _with_changes(uses: list[Use], changes: Sequence[Use], paths: Collection[str]) -> list[Use]:
-    """What a command printed or changed cannot be merged, so each change stays for as long as the older text does."""
-    later = (use for use in changes if use.item.call.tag > uses[-1].item.call.tag)
-    found = [use for use in later if any(file_text.may_change(use.item, path) for path in paths)]
-    return sorted(uses + found, key=lambda use: -use.item.call.tag)
-
-
-def candidates(
-    timeline: Timeline, steps: Sequence[Step], view: View, limits: Limits, recent: int, fold: int
-) -> list[Candidate]:
-    """Those that are still worth their rent, the strongest first."""
-    now, found = steps[-1].reply_count, []
-    mentioned = {name: step.reply_count for step in steps for name in step.names}
-    edited = {name for step in steps for item in step.items if item.kind == "edit" for name in item.names}
-    changes = [Use(step, item, "change", 0) for step in steps for item in step.items if item.rewrites or item.is_file]
-    rewrites = [use for use in changes if use.item.rewrites]
-    by_path: dict[str, list[Use]] = {}
-    for use in _live(steps, view):
-        if use.kind == "file":
-            by_path.setdefault(use.item.path, []).append(use)
-        elif use.step.ordinal < recent and use.kind != "todo":
-            idle, reuse_chance = now - use.since, tuning.REUSE_CHANCES.get(use.kind, tuning.OTHER_REUSE_CHANCE)
-            if use.kind == "read" and (names := use.item.names & edited):
-                idle, reuse_chance = (
-                    now - max(use.since, *(mentioned[name] for name in names)),
-                    tuning.REUSE_CHANCES["named"],
-                )
-            uses = _with_changes([use], changes, use.item.names) if use.kind == "read" else [use]
-            found.append(
-                Candidate(reuse_chance, _staleness(idle, use_size(use, view), reuse_chance, limits), idle, uses)
-            )
-    for path, uses in by_path.items():
-        while uses and _is_replaced(uses[-1], view):  # with nothing before it to correct, it may go
-            uses.pop()
-        if not uses:
+def _file_candidates(state: State, recent: int, idleness: Idleness, found: WorkingSet) -> Iterator[Candidate]:
+    for file in state.files:
+        visits = state.visits(file)
+        current = _current(visits)
+        older = [visit for visit in current if visit.step < recent]
+        in_view = [visit for visit in current if state.shows(visit)]
+        if all(visit.touch.kind == "rewrite" for visit in older):
+            found.files[file] = KeptFile(in_view, FileText(), reason=Reason.SUPERSEDED)
             continue
-        name = path.rpartition("/")[2]
-        idle = now - max(uses[0].since, mentioned.get(name, 0))
-        uses = _with_changes(uses, rewrites, [path])
-        merge, excerpt = _merges(timeline, uses, view, fold)
-        size = sum(use_size(use, view) for use in uses) - (merge.gain if merge else 0)
-        changed, named = path in timeline.habits.changed, name in timeline.named or name in INSTRUCTIONS
-        expected = 1 if changed else tuning.REUSE_CHANCES["named" if named else "read"]
-        reuse_chance = max(timeline.habits.odds(changed, idle, now, expected), expected * (name in INSTRUCTIONS))
-        staleness = _staleness(idle, size, reuse_chance, limits)
-        if staleness > 1 and excerpt:
-            size += (merge.gain if merge else 0) - excerpt.gain
-            staleness, merge = _staleness(idle, size, reuse_chance, limits), excerpt
-        found.append(Candidate(reuse_chance, staleness, idle, uses, merge, excerpt))
-    worthwhile = (candidate for candidate in found if candidate.staleness <= 1)
-    return sorted(
-        worthwhile,
-        key=lambda candidate: (candidate.staleness - tuning.CHANCE_WEIGHT * candidate.reuse_chance, candidate.idle),
-    )
+        known = file.text([visit for visit in visits if visit.step < recent])
+        found.files[file] = KeptFile(in_view, known)
+        forms = _file_forms(state, idleness, file, older, known)
+        yield Candidate(file, idleness.of_file(file, current), current[-1].tag, forms, is_pinned(state, file))
+
+
+def _lookup_candidates(state: State, recent: int, idleness: Idleness, found: WorkingSet) -> Iterator[Candidate]:
+    """Results that are no file's text: searches, the output of commands, reports and fetched pages."""
+    view, asked, now = state.view, set[tuple[str, str]](), state.timeline.steps[-1].reply_count
+    calls = [(step, item) for step in state.steps for item in step.items]
+    for step, item in reversed(calls):
+        tag, question = item.call.tag, (item.call.tool, item.call.text)
+        is_repeated = question in asked
+        asked.add(question)
+        about_file = tag not in view.dropped and any(touch.kind != "rewrite" for touch in item.touches)
+        if step.ordinal >= recent or about_file or not item.result or not is_open(tag, view):
+            continue
+        if is_repeated or item.kind == "todo":
+            found.reasons[tag] = Reason.SUPERSEDED
+            continue
+        size, kind = call_size(item, view), (view.pending_stand_ins.get(tag) or view.stand_ins.get(tag))
+        if kind and kind.kind == Kind.HIDDEN:
+            continue
+        if kind and kind.kind == Kind.SUMMARY:
+            idle, chance = idleness.of_lookup(step.ordinal), tuning.CHANCE_CHANGED
+        elif item.kind in ("other", "fetch"):
+            idle, chance = idleness.of_lookup(step.ordinal), tuning.CHANCE_READ
+        else:
+            idle, chance = now - step.reply_count, tuning.CHANCE_OUTPUT
+        yield Candidate(item, idle, tag, [Form(size, idleness.hold(size, chance))])
+
+
+def working_set(state: State, limits: Limits, recent: int) -> WorkingSet:
+    found, idleness, used = WorkingSet(), Idleness(state, state.files), 0
+    candidates = [
+        *_file_candidates(state, recent, idleness, found),
+        *_lookup_candidates(state, recent, idleness, found),
+    ]
+    for subject, idle, tag, forms, pinned in sorted(candidates, key=lambda candidate: candidate.rank):
+        room = (limits.in_hand if pinned or not idle else limits.idle) - used
+        worthwhile = [form for form in forms if pinned or idle <= form.hold]
+        form = next((form for form in worthwhile if form.tokens <= room), None)
+        reason = Reason.NO_ROOM if worthwhile and form is not worthwhile[0] else Reason.IDLE
+        used += form.tokens if form else 0
+        if isinstance(subject, File):
+            kept = found.files[subject]._replace(reason=Reason.MOVED if form is forms[0] else reason)
+            found.files[subject] = kept._replace(in_place=not form.text, text=form.text) if form else kept
+        elif form:
+            found.results.add(tag)
+        else:
+            found.reasons[tag] = reason
+    for kept in found.files.values():
+        if kept.in_place:
+            found.results.update(visit.tag for visit in kept.current)
+        found.reasons |= {visit.tag: kept.reason for visit in kept.current}
+    return found

@@ -1,18 +1,19 @@
 """The price of carrying reclaimable tokens, against the price of a rebuild."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from magic_context.history.outlines import outline_size
 from magic_context.planner import tuning
-from magic_context.planner.keep.corrections import corrections
-from magic_context.planner.keep.needs import Needs
-from magic_context.planner.layout import Piece, is_open, part_size, position, stand_in_size
+from magic_context.planner.keep.needs import Needs, Target
+from magic_context.planner.keep.working_set import text_size
+from magic_context.planner.layout import Piece, part_size, position, stand_in_size
 from magic_context.planner.positions import START, Position, after_message
-from magic_context.planner.situation import Situation, Terms
+from magic_context.planner.situation import Terms
 from magic_context.planner.stand_ins import Kind
 from magic_context.planner.state import State
-from magic_context.planner.view import View
 from magic_context.transcript.steps import Step
 
 
@@ -34,37 +35,40 @@ def rewrite_price(terms: Terms) -> float:
     return max(terms.write - terms.read, 0)
 
 
-def _reclaimable(piece: Piece, view: View, situation: Situation, needs: Needs) -> int:
-    step = piece.source
-    if not isinstance(step, Step):
-        return 0
+def _reclaimable(state: State, needs: Needs, piece: Piece, step: Step) -> int:
+    view = state.view
     if step.ordinal <= needs.fold and not needs.keeps(step):
-        return piece.tokens - sum(part.tokens for part in step.user_parts if part.tag not in view.pending_stand_ins)
-    gain, old = 0, step.ordinal < needs.recent
-    if old and situation.terms.reasoning == "strip" and step.ordinal not in view.without_reasoning:
-        gain += step.reasoning
+        quoted = (said.part for said in step.user_said if said.part.tag not in view.pending_stand_ins)
+        return piece.tokens - sum(part.tokens for part in quoted)
+    strips = step.ordinal < needs.recent and state.situation.terms.reasoning == "strip"
+    gain = step.reasoning if strips and step.ordinal not in view.without_reasoning else 0
     for part, _ in step.hideable():
         # The agent's summaries wait for a rebuild, and are no reason for one.
         if (pending := view.pending_stand_ins.get(part.tag)) and pending.kind == Kind.HIDDEN:
             gain += max(0, part_size(part, view) - stand_in_size(pending))
-        elif old and part.kind == "result" and part.tag not in needs.results and is_open(part.tag, view):
-            size = part_size(part, view)
-            gain += size - tuning.PLACEHOLDER_TOKENS if size > tuning.WORTH_HIDING else 0
+        elif needs.hides(state, step, part):
+            gain += part_size(part, view) - tuning.WORTH_HIDING // 2
     return gain
 
 
-def gains(state: State, needs: Needs) -> list[int]:
-    """The tokens that each piece would give up. What needs a rebuild from an earlier piece counts there."""
-    pieces, view, situation = state.pieces, state.view, state.situation
-    found = Counter({piece.position: _reclaimable(piece, view, situation, needs) for piece in pieces})
-    for merge in needs.merges:
-        found[position(merge.uses[0].step)] += merge.gain
-    for step, item, of in corrections(state.steps, view):
-        if step.ordinal <= needs.fold and not needs.keeps(step):
-            bound = item.call.tokens + (part_size(item.result, view) if item.result and item.is_file else 0)
-            found[position(step)] -= bound
-            found[of] += bound
-    return [found[piece.position] for piece in pieces]
+def gains(state: State, target: Target) -> list[int]:
+    """The tokens that each piece would give up, counting on the summaries that are still to be written."""
+    needs, found = target.needs, Counter[Position]()
+    if state.situation.historian and needs.recent:
+        needs = dataclasses.replace(needs, fold=state.timeline.end_before(needs.recent))
+    for piece in state.pieces:
+        if isinstance(step := piece.source, Step) and (gain := _reclaimable(state, needs, piece, step)):
+            # A file's calls can go only in a rebuild that starts in front of its first text.
+            touched = (file for item in step.items for file in state.timeline.files.touched_by(item))
+            found[min([piece.position, *(state.first_texts.get(file, piece.position) for file in touched)])] += gain
+    for file, kept in needs.files.items():
+        calls = [position(held) for visit in kept.current[:1] if (held := state.timeline.step_at(visit.step))]
+        if (first := state.first_texts.get(file, min(calls, default=None))) is not None and not kept.in_place:
+            outline = 0 if kept.text is kept.known else outline_size(file.path, kept.known, target.limits.outlines)
+            found[first] += state.inserted_sizes[file] - outline - (text_size(kept.text) if kept.text else 0)
+    if outlines := [block for block in state.view.blocks if block.kind == "outlines"]:
+        found[position(outlines[0])] += max(0, sum(block.tokens for block in outlines) - target.limits.outlines)
+    return [found[piece.position] for piece in state.pieces]
 
 
 def rent_so_far(state: State, gains: Sequence[int]) -> dict[Position, float]:
@@ -95,10 +99,6 @@ def options(state: State, needs: Needs, gains: Sequence[int], paid: dict[Positio
         rent += paid.get(piece.position, 0.0)
         if piece.position <= after_message(state.meter.head):  # what is newer has to be written anyway
             price += (piece.tokens - gains[index]) * rewrite_price(terms)
-        step = piece.source
-        loses_reasoning = terms.reasoning == "strip" and isinstance(step, Step) and step.ordinal >= needs.recent
-        if loses_reasoning and isinstance(step, Step) and step.ordinal not in state.view.without_reasoning:
-            price += step.reasoning * terms.output * tuning.RETHOUGHT
         boundary = pieces[index - 1].position if index else START
         if is_cached(state, boundary):
             yield RebuildOption(boundary, gain, rent, price)

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from magic_context.planner.keep.limits import limits
 from magic_context.planner.keep.needs import Needs, Target
+from magic_context.planner.keep.standing import instructions
 from magic_context.planner.positions import START
 from magic_context.planner.rewrite.rebuild import rebuild
 from magic_context.planner.situation import Molt
@@ -44,5 +45,7 @@ def molt(state: State, intent: Molt) -> View:
         handoff=intent.handoff,
         handoff_steps=(*keep, handoff.ordinal),
     )
-    needed = Needs(start.ordinal, fold, {*keep, *(step.ordinal for step in before if step.pinned)}, restored)
+    held = instructions(state, limits(state.situation).words)
+    steps, parts = {*keep, *(step.ordinal for step, _ in held)}, restored | {said.part.tag for _, said in held}
+    needed = Needs(start.ordinal, fold, steps, parts)
     return rebuild(state.showing(shed), Target(needed, limits(state.situation)), START)

@@ -1,66 +1,106 @@
 """The safety net under the economics: a request must fit, whatever that costs."""
 
+import bisect
 import dataclasses
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from magic_context.planner import stand_ins, tuning
 from magic_context.planner.keep.limits import limits, size_limits
-from magic_context.planner.keep.needs import Needs, Target, eager_target
-from magic_context.planner.layout import part_size, stand_in_size
+from magic_context.planner.keep.needs import Needs, Target, eager_target, first_recent
+from magic_context.planner.layout import part_size
 from magic_context.planner.positions import START
 from magic_context.planner.rewrite.rebuild import rebuild
+from magic_context.planner.stand_ins import Reason, StandIn
 from magic_context.planner.state import State
-from magic_context.planner.view import View
+from magic_context.planner.view import Block, View
+from magic_context.transcript.steps import Step
+from magic_context.transcript.text import escape, shorten
+from magic_context.transcript.tokens import estimate
+
+GENTLE = [squeeze for squeeze in tuning.SQUEEZES if squeeze.needed == 1]
 
 
-def _clip(state: State, excess: int) -> View:
+def _clipped(state: State, steps: list[Step], cap: int) -> dict[int, StandIn]:
+    """Stand-ins for the parts that have more than `cap` tokens."""
+    view, found = state.view, {}
+    image_room = cap * sum(bool(part.media) for step in steps for part, _ in step.hideable())
+    for step in reversed(steps):
+        items = {item.call.tag: item for item in step.items}
+        for part, ordinal in reversed(step.hideable()):
+            earlier, item, size = view.stand_ins.get(part.tag), items.get(part.tag), part_size(part, view)
+            if size <= max(cap, tuning.WORTH_HIDING):
+                continue
+            if part.media and not earlier:  # an image cannot be shortened, so the newest few stay whole
+                if (image_room := image_room - size) < 0:
+                    found[part.tag] = stand_ins.hidden(part, item, ordinal, view.tagged, Reason.TOO_LARGE)
+            else:
+                text = earlier.text if earlier else part.text
+                found[part.tag] = stand_ins.clipped(text, cap / size, part.tag, item, ordinal, view.tagged)
+    return {tag: replace(each, since=state.timeline.head) for tag, each in found.items()}
+
+
+def _largest_that_fits(state: State, goal: int, attempt: Callable[[int], View]) -> State:
+    caps = range(0, goal, max(1, goal // 500))
+    too_large = bisect.bisect_right(caps, goal, key=lambda cap: state.showing(attempt(cap)).size)
+    return state.showing(attempt(caps[max(0, too_large - 1)]))
+
+
+def _clip(state: State, goal: int) -> State:
     """Shorten the largest texts to a common size, which is as large as it can be."""
     view = state.view
-    parts = [pair for step in state.steps for pair in step.hideable()]
-    sizes = [part_size(part, view) for part, _ in parts]
-    cap = max(sizes, default=0)
-    while cap > tuning.LEAST_CLIP and sum(max(0, size - cap) for size in sizes) < excess:
-        cap = max(tuning.LEAST_CLIP, int(cap * 0.9))
-    shown = dict(view.stand_ins)
-    for (part, ordinal), size in zip(parts, sizes, strict=True):
-        if size <= cap or excess <= 0:
-            continue
-        if part.media and part.tag not in shown:  # an image cannot be shortened
-            shown[part.tag] = stand_ins.hidden(part, ordinal, view.tagged)
-        else:  # the ends of a text may be denser than its middle
-            earlier = shown.get(part.tag)
-            text = earlier.text if earlier else part.text
-            clipped = stand_ins.clipped(text, cap * 0.75 / size, part.tag, ordinal, view.tagged)
-            shown[part.tag] = replace(clipped, kind=earlier.kind) if earlier else clipped
-        excess -= size - stand_in_size(shown[part.tag])
-    return replace(view, stand_ins=shown)
+    return _largest_that_fits(
+        state, goal, lambda cap: replace(view, stand_ins=view.stand_ins | _clipped(state, state.steps, cap))
+    )
 
 
-def _fold_everything(state: State, ceiling: int) -> View:
-    """For what cannot be shortened, such as a call's arguments. It leaves whole, and so does the briefing."""
+def _fold_everything(state: State, goal: int) -> State:
+    """For calls whose arguments cannot fit. They leave with the briefing, and the unseen results are quoted."""
     head, situation = state.timeline.head, state.situation
-    view = replace(state.view, handoff=state.view.handoff[: ceiling // 4])
+    unseen = state.timeline.between(first_recent(state, 0) - 1, head)
+    view = replace(state.view, handoff=state.view.handoff[: goal // 4])
     bare = dataclasses.replace(state, view=view, situation=replace(situation, briefing={}))
-    folded = rebuild(bare, Target(Needs(head + 1, head), limits(situation, 0)), START)
-    return replace(folded, briefing_with_updates=situation.briefing)
+    folded = rebuild(bare, Target(Needs(head + 1, head), limits(situation, tuning.SQUEEZES[-1])), START)
+
+    def quoting(cap: int) -> View:
+        short = state.view.stand_ins | _clipped(state, unseen, cap)
+        lines = [
+            f"{item.call.tool} {shorten(item.path or item.subject, 100)} →\n"
+            + (short[item.call.tag].text if item.call.tag in short else item.result.text)
+            for step in unseen
+            for item in step.items
+            if item.result
+        ]
+        opening = f"Your last calls were too large to show again (ctx_expand message={head}). Their results:"
+        text = "\n".join([opening, "<tool-output>", escape("\n".join(lines)), "</tool-output>"])
+        block = Block(head + 1, unseen[0].ordinal, head, text, estimate(text), kind="files")
+        return replace(folded, blocks=(*folded.blocks, block)) if lines else folded
+
+    quoted = _largest_that_fits(state, goal, quoting) if unseen else state.showing(folded)
+    chosen = quoted.view if quoted.size <= size_limits(situation).ceiling else folded
+    return state.showing(replace(chosen, briefing_with_updates=situation.briefing))
 
 
 def relieve(state: State) -> View | None:
     """A smaller view if the size calls for one, and there is one worth having."""
     size, fixed, limit = state.size, state.situation.fixed_tokens, size_limits(state.situation)
     overflowed = state.situation.refused == "overflow"
-    if size < limit.act and not overflowed:
+    if size < (limit.ceiling if state.view.paused else limit.act) and not overflowed:
         return None
     ceiling = min(limit.ceiling, int(size * tuning.AFTER_OVERFLOW)) if overflowed else limit.ceiling
-    goal = min(fixed + (limit.act - fixed) * tuning.RELIEF, ceiling)
-    smaller = state
-    for squeeze in tuning.SQUEEZES[: None if size >= limit.force or overflowed else tuning.GENTLE_SQUEEZES]:
+    goal = min(int(fixed + (limit.act - fixed) * tuning.RELIEF), ceiling)
+    least_relief, smaller = tuning.LEAST_RELIEF * limit.act, state
+    for squeeze in tuning.SQUEEZES if size >= limit.force or overflowed else GENTLE:
+        # What the agent is using goes only as far as it must.
+        if squeeze not in GENTLE and smaller.size <= min(limit.force - least_relief, ceiling):
+            break
         smaller = state.showing(rebuild(state, eager_target(state, squeeze), START))
         if smaller.size <= goal:
             break
+    roomy = max(1, goal, int(ceiling * tuning.FORCE_SHARE))
     if smaller.size > ceiling:
-        smaller = state.showing(_clip(smaller, smaller.size - int(max(goal, ceiling * 0.85))))
-    if size <= ceiling and size - smaller.size <= tuning.LEAST_RELIEF * limit.act:
+        smaller = _clip(smaller, roomy)
+    if size <= ceiling and size - smaller.size <= least_relief:
         return None
-    return _fold_everything(state, limit.ceiling) if smaller.size > limit.ceiling else smaller.view
+    return _fold_everything(state, roomy).view if smaller.size > limit.ceiling else smaller.view

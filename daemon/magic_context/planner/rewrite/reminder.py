@@ -25,7 +25,7 @@ def reminder(state: State) -> str:
     ]
     results.sort(key=lambda pair: -pair[0].tokens)
     gain = sum(result.tokens for result, _ in results[:TOP])
-    pays = gain * terms.read * tuning.PAYBACK_STEPS >= (size - gain) * (terms.write - terms.read)
+    pays = gain * terms.read * tuning.QUIET_STEPS >= (size - gain) * (terms.write - terms.read)
     pressed = size >= limits.force
     if not pressed and (gain < size // 3 or not pays):
         return ""

@@ -61,7 +61,7 @@ def forecast(
     replies = [index for index, step in enumerate(steps) if step.is_reply]
     if len(replies) > 1:  # the requests between went out without us
         steps, afresh = steps[replies[-1] :], True
-    refetched, refetch_only = getattr(decision, "refetched", 0), getattr(decision, "refetch_only", False)
+    refetched, refetch_only = decision.refetched, decision.refetch_only
     host_added = max(0, sum(map(_host_tokens, steps)) - refetched)
     only_results = len(steps) == 1 and bool(steps[0].items)
     host_skips = only_results and (refetch_only or not _host_tokens(steps[0]))

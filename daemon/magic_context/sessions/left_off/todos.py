@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from magic_context.transcript.activity import arguments
-from magic_context.transcript.steps import ToolCall
+from magic_context.transcript.tool_call import ToolCall
 
 _OPEN = ("pending", "in_progress")
 

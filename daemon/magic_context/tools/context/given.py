@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from magic_context.transcript.steps import Step, Timeline, ToolCall
+from magic_context.transcript.steps import Step, Timeline
+from magic_context.transcript.tool_call import ToolCall
 
 KEEP_LAST = 20
 

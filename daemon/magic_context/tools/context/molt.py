@@ -24,7 +24,8 @@ async def molt(call: Call, session: Session, given: Input) -> Json:
     in_view = session.steps_in_view()
     last = tail([step for step in in_view if step.ordinal > session.view.history_through], given.keep_last)
     staying = ordinals | {step.ordinal for step in last}
-    shed = sum(step_size(step, session.view) for step in in_view if step.ordinal not in staying and not step.pinned)
+    staying |= {step.ordinal for step in in_view if any(said.is_standing for said in step.said)}
+    shed = sum(step_size(step, session.view) for step in in_view if step.ordinal not in staying)
     shed = round((shed + sum(block.tokens for block in session.view.blocks)) * session.scale)
     gone = [call_id for call_id in given.keep_tool_calls if call_id not in kept]
     return {

@@ -1,0 +1,86 @@
+"""A tool call with its result, and what we can tell of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from magic_context.transcript import shell, verdicts
+from magic_context.transcript.activity import ToolUse, arguments, first_string, strings
+from magic_context.transcript.message import Part
+from magic_context.transcript.touches import Touch, path_of, touches
+
+
+@dataclass(eq=False)
+class ToolCall:
+    call: Part
+    kind: str = "other"  # or a ToolUse.kind
+    path: str = ""
+    subject: str = ""  # the command line, pattern or address
+    result: Part | None = None
+    ordinal: int = 0  # of the message that holds the result
+    touches: tuple[Touch, ...] = ()
+
+    @classmethod
+    def of(cls, call: Part, tools: Mapping[str, ToolUse]) -> "ToolCall":
+        if (use := tools.get(call.tool)) is None:
+            return cls(call)
+        given = arguments(call)
+        if use.inner is None:
+            return cls(call, use.kind, path_of(use, given)[0], first_string(given, use.subject))
+        if (inner := use.inner(given, "")) is None:
+            return cls(call)
+        commands = (first_string(each.arguments, tools[each.tool].subject) for each in inner if each.tool in tools)
+        return cls(call, use.kind, subject="\n".join(filter(None, commands)))
+
+    def answer(self, result: Part, ordinal: int, tools: Mapping[str, ToolUse]) -> None:
+        self.result, self.ordinal = result, ordinal
+        if (use := tools.get(self.call.tool)) is None:
+            return
+        given, output = arguments(self.call), None if result.media else result.text
+        if use.inner is None:
+            self.touches = tuple(touches(use, given, output, result.error))
+        else:
+            inner = [each for each in use.inner(given, result.text) or () if each.tool in tools]
+            found = (touches(tools[each.tool], each.arguments, each.output, each.failed) for each in inner)
+            self.touches = tuple(touch for each in found for touch in each)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The names of the files that it is about."""
+        if self.kind == "todo" or self.kind == "other":
+            return shell.file_names(self.call.text)
+        return shell.file_names(f"{self.subject} {self.path}") | {self.path.rpartition("/")[2]} - {""}
+
+    @cached_property
+    def check(self) -> verdicts.Check | None:
+        return verdicts.check_of(self.subject) if self.kind == "command" else None
+
+    @cached_property
+    def verdict(self) -> verdicts.Verdict | None:
+        """Ask only once the result is there."""
+        result, check = self.result, self.check
+        return verdicts.verdict(result.text, result.error, check.known) if result and check else None
+
+    @property
+    def looks_around(self) -> bool:
+        """A search, a listing, a diff and the like."""
+        return self.kind == "search" or (self.kind == "command" and not (self.check and self.check.known))
+
+    @property
+    def todos_in_progress(self) -> list[str]:
+        lists = (value for value in arguments(self.call).values() if isinstance(value, list))
+        todos = (todo for each in lists for todo in each if isinstance(todo, dict))
+        return [" ".join(strings(todo)) for todo in todos if todo.get("status") == "in_progress"]
+
+    @property
+    def shows_file(self) -> bool:
+        return any(touch.kind == "read" for touch in self.touches)
+
+    @cached_property
+    def changed_paths(self) -> list[str]:
+        """Ask only once the result is there."""
+        paths = [touch.path for touch in self.touches if touch.kind in ("write", "edit")]
+        if self.kind == "command" and self.result and not self.result.error:
+            named = shell.changed_files(self.subject)
+            paths += [path for path in named if path != shell.ANY_FILE and not path.startswith(("/tmp/", "/dev/", "$"))]
+        return paths

@@ -1,0 +1,138 @@
+"""What one tool call shows of files, and what it does to them, whichever tool or shell command it is."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from magic_context.transcript import shell
+from magic_context.transcript.activity import ToolUse, first_string, strings
+from magic_context.transcript.message import Json
+
+# Hosts cut a read at about 2000 lines or 50 KB. A result near either may not be the whole file.
+_UNCUT_LINES, _UNCUT_CHARACTERS = 1900, 45_000
+# Some cut it sooner, or give only an outline, and then end with a note that says so.
+_CUT_NOTE = re.compile(r"^[\[(].*\b(Showing|[Mm]ore lines|elided|exceeds|capped)\b.*[\])]$", re.MULTILINE)
+# A command's output may be cut anywhere, or replaced by the host's or the program's own words.
+_NOT_THE_FILE = re.compile(
+    r"\d+ (?:tokens|lines|chars|characters|bytes) (?:truncated|omitted)|[Oo]utput (?:truncated|too large)"
+    r"|truncated output|^\[Showing |<persisted-output>|<system-reminder>|\A\(no output\)\Z|\A\w+: .*No such file",
+    re.MULTILINE,
+)
+_SHELL_NUMBER = r" *\d+(?:\t|$)"
+_PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
+
+
+class Span(NamedTuple):
+    """Consecutive lines of a file."""
+
+    start: int  # the first line's number, or 0 if that is not known
+    text: str
+    doubt: str = ""  # why it may be out of date
+
+    @property
+    def end(self) -> int:
+        return self.start + self.text.count("\n")
+
+
+class Touch(NamedTuple):
+    """A read or write with no `spans`, or an edit with no `edits`, is one that we do not understand."""
+
+    kind: Literal["read", "write", "edit", "rewrite"]  # a rewrite is a command that may have changed the file
+    path: str  # for a rewrite, it may be a pattern
+    spans: tuple[Span, ...] = ()
+    whole: bool = False  # it shows all of the file
+    edits: tuple[tuple[str, str], ...] = ()  # old text and new
+    every_place: bool = True  # the host refuses an ambiguous edit unless it is meant for every place
+
+
+def _numbered_spans(output: str, prefix: str) -> tuple[Span, ...]:
+    runs: list[tuple[int, list[str]]] = []
+    for found in re.finditer(f"(?m)^(?P<prefix>{prefix})(?P<line>.*)$", output):
+        number = int(digits[0]) if (digits := re.search(r"\d+", found["prefix"])) else 0
+        if runs and number in (0, runs[-1][0] + len(runs[-1][1])):
+            runs[-1][1].append(found["line"])
+        else:
+            runs.append((number, [found["line"]]))
+    return tuple(Span(start, "\n".join(lines)) for start, lines in runs)
+
+
+def _is_uncut(output: str) -> bool:
+    return len(output) < _UNCUT_CHARACTERS and output.count("\n") < _UNCUT_LINES and not _CUT_NOTE.search(output[-600:])
+
+
+def _read(path: str, partial: bool, use: ToolUse, given: Json, output: str | None) -> Touch:
+    if output is None:
+        return Touch("read", path)
+    spans: tuple[Span, ...] = ()
+    if use.line_number:
+        spans = _numbered_spans(output, use.line_number)
+    elif use.footer:
+        offset = next((given[name] for name in use.first_line if isinstance(given.get(name), int)), None)
+        start = max(offset, 1) if offset is not None else int(bool(use.first_line) or not partial)
+        spans = (Span(start, re.sub(f"(?:{use.footer})\\Z", "", output)),)
+    # With no numbered line, the result is a note such as "unchanged since the last read".
+    return Touch("read", path, spans, not partial and _is_uncut(output) and bool(spans or not use.line_number))
+
+
+def _command(command: str, output: str | None) -> Iterator[Touch]:
+    lines = shell.printed(command)
+    if lines and output and not _NOT_THE_FILE.search(output):
+        text = output.removesuffix("\n")
+        spans = _numbered_spans(text, _SHELL_NUMBER) if lines.numbered else (Span(lines.first, text),)
+        # A host may trim the output, so a few lines short of the limit need not be the end of the file.
+        reaches_end = not lines.most or text.count("\n") + 4 < lines.most
+        yield Touch("read", lines.path, spans, lines.first == 1 and reaches_end and _is_uncut(output))
+    else:
+        yield from (Touch("read", path) for path in shell.shown_files(command) if "*" not in path)
+    written = list(shell.here_documents(command))
+    for path, text, appends in written:
+        yield Touch("write", path, (Span(0 if appends else 1, text),), whole=not appends)
+    changed = shell.perhaps_changed_files(command)
+    yield from (Touch("rewrite", path) for path in changed if not any(each.endswith(path) for each, *_ in written))
+
+
+def _side(hunk: str, signs: str) -> str:
+    return "\n".join(line[1:] for line in hunk.splitlines() if line[:1] in signs)
+
+
+def _patch(patch: str) -> Iterator[Touch]:
+    pieces = _PATCHED_FILE.split(patch.partition("*** End Patch")[0])[1:]
+    for action, path, body in zip(pieces[::3], map(str.strip, pieces[1::3]), pieces[2::3], strict=True):
+        if action == "Add":
+            yield Touch("write", path, (Span(1, _side(body, "+")),), whole=True)
+        elif action == "Delete" or body.startswith("*** Move to:"):
+            yield Touch("edit", path)
+        else:
+            hunks = filter(None, re.split(r"(?m)^@@.*\n", body))
+            edits = tuple((_side(hunk, " -"), _side(hunk, " +")) for hunk in hunks)
+            yield Touch("edit", path, edits=edits, every_place=False)
+
+
+def path_of(use: ToolUse, given: Json) -> tuple[str, bool]:
+    """The file that a call names, and whether it asks for only a part of it."""
+    path, partial = first_string(given, use.path), any(given.get(name) for name in use.span)
+    if use.path_pattern and (found := re.search(use.path_pattern, path or "\n".join(strings(given)))):
+        # Whatever follows the file's name in a path selects part of it.
+        partial, path = partial or found.end(1) < len(path), found[1]
+    return path.removeprefix("./"), partial
+
+
+def touches(use: ToolUse, given: Json, output: str | None, failed: bool = False) -> Iterator[Touch]:
+    """`output` is None where it is not plain text, or cannot be told from that of other calls."""
+    if output and use.header:
+        output = re.sub(f"\\A(?:{use.header})", "", output)
+    path, partial = path_of(use, given)
+    patch = next((text for text in strings(given) if "*** Begin Patch" in text), "")
+    if patch and (use.kind == "edit" or (use.kind == "command" and "apply_patch" in patch)) and not use.old:
+        yield from () if failed else _patch(patch)
+    elif use.kind == "command":  # one that failed may have done part of its work
+        yield from _command(first_string(given, use.subject), None if failed else output)
+    elif failed or not path:
+        return
+    elif use.kind == "read":
+        yield _read(path, partial, use, given, output)
+    elif use.kind == "write":
+        yield Touch("write", path, tuple(Span(1, text) for text in strings(given, use.new))[:1], whole=True)
+    elif use.kind == "edit":
+        olds, news = list(strings(given, use.old)), list(strings(given, use.new))
+        yield Touch("edit", path, edits=tuple(zip(olds, news, strict=True)) if len(olds) == len(news) else ())

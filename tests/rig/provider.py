@@ -1,8 +1,10 @@
 """A strict model server on loopback. It speaks Anthropic Messages, OpenAI's two APIs, and Gemini."""
 
 import contextlib
+import importlib
 import itertools
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,6 +12,8 @@ from tests.rig import anthropic, gemini, openai, responses
 from tests.rig.cache import Cache
 from tests.rig.reasoning import Reasoning
 from tests.rig.request import Refusal, count_tokens
+
+zstd = importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 COUNT = "/v1/messages/count_tokens"
 WIRES = {"anthropic": anthropic, "openai": openai, "responses": responses, "gemini": gemini}
@@ -56,7 +60,8 @@ class Provider:
                 self._send(status, "application/json", json.dumps(pages.get(self.path, {})))
 
             def do_POST(self):
-                self._send(*serve(self.path.partition("?")[0], self._body(), dict(self.headers)))
+                body = zstd.decompress(self._body()) if self.headers["content-encoding"] == "zstd" else self._body()
+                self._send(*serve(self.path.partition("?")[0], body, dict(self.headers)))
 
             def _send(self, status, media, text):
                 self.send_response(status)

@@ -79,7 +79,6 @@ class Codex:
         server = {"url": f"{url}/mcp", "required": True, "tool_timeout_sec": _TOOL_SECONDS, **LISTED_DIRECTLY}
         server["default_tools_approval_mode"] = "approve"
         added: dict[str, object] = {".".join(self._settings.address_key): f"{url}/v1"}
-        added["features.enable_request_compression"] = False
         if isinstance(from_setup := self._settings.get("mcp_servers", SERVER), dict):
             server |= {key: from_setup[key] for key in ("enabled_tools", "disabled_tools") if key in from_setup}
             added[f"mcp_servers.{SERVER}"] = {"command": SERVER, "enabled": False}

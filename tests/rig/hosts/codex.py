@@ -64,7 +64,7 @@ class Codex(Host):
             "allow_login_shell": False,
             "analytics": {"enabled": False},
             "feedback": {"enabled": False},
-            "features": dict.fromkeys((*OFFLINE, "shell_snapshot"), False),
+            "features": dict.fromkeys((*OFFLINE, "shell_snapshot"), False) | {"multi_agent_v2": True},
             "projects": {str(self.project): {"trust_level": "trusted"}},
         }
         write(self.config_file, tomlkit.dumps(config))
@@ -83,8 +83,6 @@ class Codex(Host):
         settings = [f"model={self.model_id}", f"model_context_window={self.window}"]
         if self.denied:
             settings.append(f"mcp_servers.magic-context.disabled_tools={json.dumps(self.denied)}")
-        if not self.wired or "MAGIC_CONTEXT_DISABLE" in self.env:
-            settings.append("features.enable_request_compression=false")  # the scripted model reads no zstd
         options = [word for setting in settings for word in ("-c", setting)]
         return [*([COMMAND, "run", "--"] if self.wired else []), self.program, *options, *self.arguments]
 

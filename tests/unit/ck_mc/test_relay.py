@@ -12,6 +12,7 @@ from aiohttp import web
 from magic_context.errors import UserError
 from magic_context_adapters.gateway import server
 from magic_context_adapters.gateway.upstream import Upstream
+from tests.rig.provider import zstd
 from tests.unit.ck_mc.support import KEY, body, event, events, failure, opened, user
 
 HELLO = [user("Hello.")]
@@ -76,6 +77,12 @@ async def test_compressed_and_unstreamed_bodies_pass(bench):
     data = gzip.compress(json.dumps(body(HELLO, stream=False)).encode())
     assert await (await bench.post(data, headers={"content-encoding": "gzip"})).json() == whole
     assert "§1§ Hello." in bench.model.raw[-1].decode()
+
+
+async def test_a_large_body_in_zstd_is_read(bench):
+    data = b" " * 40_000_000
+    await bench.http.post(f"{bench.gateway.url}/v1/x", data=zstd.compress(data), headers={"content-encoding": "zstd"})
+    assert bench.model.raw == [data]
 
 
 async def test_leaving_cancels_the_request_upstream(bench):

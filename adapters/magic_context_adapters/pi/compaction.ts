@@ -55,7 +55,8 @@ export function answerCompaction(
     if (!mendable || willContinue) return;
     mendable = false;
     const message = { customType: "magic-context", content: GO_ON, display: false };
-    pi.sendMessage(message, { triggerTurn: true, deliverAs: "followUp" });
+    // OMP may have taken the failed reply away, and does not start a follow-up that would come straight after a prompt.
+    pi.sendMessage(message, { triggerTurn: true, deliverAs: omp ? "steer" : "followUp" });
   });
 
   return {

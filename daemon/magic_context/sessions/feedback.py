@@ -1,4 +1,4 @@
-"""What the provider's answer to a request teaches us, and what the user is told of a failure."""
+"""Takes in the provider's answer to a request: decides what follows a failure, and tells the user of it."""
 
 import logging
 
@@ -7,18 +7,17 @@ from msgspec.structs import replace
 
 from magic_context.models import facts, refusals
 from magic_context.models.failures import REMEDIES, Failure, Failures
-from magic_context.models.lessons import Fact, Learned
+from magic_context.models.lessons import Learned
 from magic_context.models.refusals import Kind, Refusal
 from magic_context.planner.rewrite import images
 from magic_context.planner.situation import Mend
-from magic_context.sessions import billing
+from magic_context.sessions import billing, learning
 from magic_context.sessions.recovery import Next, Recoveries, Report, after_refusal
 from magic_context.sessions.session import LastRequest, Session
 from magic_context.transcript.message import Usage
 
 log = logging.getLogger(__name__)
 
-LEAST_WINDOW, LEAST_BYTES = 1000, 100_000  # a refusal of less than this says nothing about a limit
 _STEPPING_ASIDE = (
     "The provider keeps refusing this session's requests: {refusal}. Magic Context is stepping aside, so that the host "
     "sends its own request and uses its own recovery. Messages are still stored."
@@ -40,36 +39,6 @@ def _subject(session: Session) -> str:
     return f"request {session.id}"
 
 
-def _fixed_size(session: Session) -> int:
-    """Of the system prompt and tools, in the provider's tokens."""
-    return round((session.fixed_tokens + session.sizing.unseen) * session.scale)
-
-
-def _load(session: Session) -> images.Load:
-    return images.load(images.in_view(session.steps_in_view(), session.view), session.sizing.size)
-
-
-async def _learn(session: Session, last: LastRequest, fact: Fact, value: object) -> None:
-    advertised = facts.advertised_window(last.model) if fact == "window" else 0
-    await session.daemon.get(Learned).learn(last.terms.name, fact, value, session.id, advertised)
-
-
-async def _unlearn_what_was_exceeded(session: Session, last: LastRequest, usage: Usage) -> None:
-    learned = session.daemon.get(Learned)
-    if lessons := await learned.about(last.terms.name):
-        shown, load = images.in_view(session.steps_in_view(), session.view), _load(session)
-        largest = max((size for each in shown for size in each.sizes), default=0)
-        sent: dict[Fact, int] = {
-            "window": usage.prompt,
-            "max_request_bytes": load.bytes,
-            "max_images": load.images,
-            "max_image_bytes": largest,
-        }
-        for fact, size in sent.items():
-            if fact in lessons and size > lessons[fact].value:
-                await learned.forget(last.terms.name, fact)
-
-
 async def accepted(session: Session, usage: Usage) -> None:
     if (last := session.last) is None:
         return None
@@ -86,42 +55,22 @@ async def accepted(session: Session, usage: Usage) -> None:
     if usage.prompt > 2 * last.terms.window or not (fits or session.sizing.believes(usage.prompt)):
         return billing.settle(session, last.id, None)
     session.sizing, last.usage = session.sizing.calibrated(usage.prompt), usage
-    await _unlearn_what_was_exceeded(session, last, usage)
+    await learning.forget_what_was_exceeded(session, last, usage)
     if not fits and usage.prompt > facts.advertised_window(last.model):
-        await _learn(session, last, "window", int(usage.prompt * 1.25))
+        await learning.learn(session, last, "window", int(usage.prompt * 1.25))
     return billing.settle(session, last.id, usage)
-
-
-async def _learn_limit(session: Session, last: LastRequest, refusal: Refusal, again: bool) -> None:
-    """With no figure from the provider, we guess from the request's size. A guess that is too low lapses soon."""
-    load, below = _load(session), 0.6 if again else 0.95
-    if refusal.kind == Kind.TOKENS and refusal.status != 429:
-        if refusal.size:
-            session.sizing = session.sizing.calibrated(refusal.size)
-        # One refusal of a small request may be a fluke, and so may any number of refusals of a tiny one.
-        is_telling = session.size > last.terms.window / 2 or (again and session.size > 2 * _fixed_size(session))
-        guess = int(session.size * 0.95) if is_telling else 0
-        if LEAST_WINDOW <= (limit := refusal.limit or guess) < last.terms.window:
-            await _learn(session, last, "window", limit)
-    elif refusal.kind == Kind.BYTES:
-        limit = refusal.limit if 0 < refusal.limit < load.bytes else int(load.bytes * below)
-        if limit >= LEAST_BYTES:
-            await _learn(session, last, "max_request_bytes", limit)
-    elif refusal.kind == Kind.IMAGES and load.images > 1:
-        limit = refusal.limit if 0 < refusal.limit < load.images else int(load.images * below)
-        await _learn(session, last, "max_images", limit)
-    elif refusal.kind == Kind.IMAGE and refusal.limit:
-        await _learn(session, last, "max_image_bytes", refusal.limit)
 
 
 def _leaves_no_room(session: Session, refusal: Refusal) -> bool:
     return (
-        refusal.kind == Kind.TOKENS and bool(refusal.limit) and not facts.has_room(refusal.limit, _fixed_size(session))
+        refusal.kind == Kind.TOKENS
+        and bool(refusal.limit)
+        and not facts.has_room(refusal.limit, learning.fixed_size(session))
     )
 
 
 def _mend(session: Session, refusal: Refusal) -> Mend:
-    load = _load(session)
+    load = learning.last_load(session)
     match refusal.kind:
         case Kind.TOKENS if not _leaves_no_room(session, refusal):
             return "overflow"
@@ -145,7 +94,7 @@ async def _tell(session: Session, last: LastRequest, refusal: Refusal, was_aside
     text, remedy = f"A request to {last.terms.name} failed in session {session.id}: {refusal}.", REMEDIES[refusal.kind]
     notice = ""
     if _leaves_no_room(session, refusal):
-        remedy = _NO_ROOM.format(fixed=_fixed_size(session), limit=refusal.limit)
+        remedy = _NO_ROOM.format(fixed=learning.fixed_size(session), limit=refusal.limit)
         notice = remedy if recovery.refusals == 1 and not was_aside else ""
     elif recovery.stepped_aside:
         text, remedy = f"{text} Magic Context has stepped aside there.", _WHILE_ASIDE
@@ -171,9 +120,9 @@ async def refused(
     before = standing.report.before if standing.report else standing.recovery
     was_aside, standing.report = standing.recovery.stepped_aside, Report(error, status, before)
     if refusal.policy:
-        await _learn(session, last, "reasoning", refusal.policy)
+        await learning.learn(session, last, "reasoning", refusal.policy)
     elif not before.stepped_aside:
-        await _learn_limit(session, last, refusal, again=bool(before.refusals))
+        await learning.learn_limit(session, last, refusal, again=bool(before.refusals))
     then, mend = Next(before, False), _mend(session, refusal)
     if refusal.policy == last.terms.reasoning and before.refusals:  # we have done as it asks, and it asks again
         mend, may_repeat = "", may_repeat and refusal.policy != "strip"  # the host's own request has no less reasoning

@@ -1,6 +1,8 @@
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from magic_context.server import app
+from tests.dashboard import sample
 from tests.rig.programs import chromium, require
 from tests.rig.sandbox import PATIENCE
 
@@ -22,3 +24,17 @@ async def page():
         yield page
         await browser.close()
     assert not faults
+
+
+@pytest.fixture
+async def daemon(home):
+    """Its clock stands still, so that no scheduled run takes a scripted reply."""
+    async with app.running(sample.Clock()) as running:
+        yield running
+
+
+@pytest.fixture
+async def host(daemon, project, page):
+    host = await sample.connect(daemon, project)
+    await page.goto((await host.call("dashboard.open", directory=str(project)))["url"])
+    return host

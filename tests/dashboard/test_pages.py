@@ -7,29 +7,15 @@ import pytest
 from playwright.async_api import expect
 
 from magic_context import logs, paths
-from magic_context.server import app
+from magic_context.sessions import causes
 from tests.dashboard import sample
-from tests.dashboard.support import follow, link, press
+from tests.dashboard.support import confirm, follow, link, press, root
 from tests.rig.sandbox import write
 from tests.unit.dreamer.support import DONE, Model
 
 pytestmark = pytest.mark.slow
 
 MARKUP = '</pre></textarea></title>"><img src=x onerror=alert(1)><script>alert(2)</script><i>{{7*7}}</i>'
-
-
-@pytest.fixture
-async def daemon(home):
-    """Its clock stands still, so that no scheduled run takes a scripted reply."""
-    async with app.running(sample.Clock()) as running:
-        yield running
-
-
-@pytest.fixture
-async def host(daemon, project, page):
-    host = await sample.connect(daemon, project)
-    await page.goto((await host.call("dashboard.open", directory=str(project)))["url"])
-    return host
 
 
 async def test_from_an_empty_overview_to_a_request_and_back_through_search(page, host):
@@ -41,13 +27,13 @@ async def test_from_an_empty_overview_to_a_request_and_back_through_search(page,
     await follow(page, sample.TASKS[0][1])
     rebuild = next(request for request in await host.call("ledger.requests", id=1, limit=100) if request["cause"])
     await page.locator("circle.rebuild").first.hover()
-    await expect(page.locator(".tip")).to_contain_text(re.compile(f"{rebuild['cause']}.*tokens", re.DOTALL))
+    await expect(page.locator(".tip")).to_contain_text(causes.SENTENCES[rebuild["cause"]])
     await page.locator(".plot").click(position={"x": 2, "y": 5})
     await expect(page.get_by_role("heading", name="Request 1 of")).to_be_visible()
     await page.wait_for_load_state()
     await page.keyboard.press("]")
     await expect(page.get_by_role("heading", name="Request 2 of")).to_be_visible()
-    await page.get_by_role("link", name="Compartments").click()
+    await page.get_by_role("link", name="Summaries").click()
     await page.get_by_title("The original messages").last.click()
     await expect(page.locator("#m1")).to_contain_text(sample.TASKS[0][1])
 
@@ -58,11 +44,11 @@ async def test_from_an_empty_overview_to_a_request_and_back_through_search(page,
     await expect(best.locator("mark")).to_have_text(["cent", "short"])
     await expect(best.get_by_label("Why it ranked here")).to_contain_text("words")
     await best.get_by_role("link").click()
-    await expect(page.locator(".message")).to_contain_text("Partial refunds are a cent short.")
+    await expect(page.locator(".message[aria-current]")).to_contain_text("Partial refunds are a cent short.")
 
     await page.set_viewport_size({"width": 380, "height": 800})
     for path in ("", "sessions/1", "sessions/1/seen", "sessions/1/messages", "mem", "notes", "dreamer", "config"):
-        await page.goto(page.url[: page.url.index("/", 8) + 1] + path)
+        await page.goto(root(page) + path)
         assert await page.evaluate("document.documentElement.scrollWidth") == 380, path
 
 
@@ -130,7 +116,7 @@ async def test_the_dreamer_runs_on_demand_checks_a_note_and_is_undone(page, host
     await run.get_by_role("link").click()
     await expect(page.get_by_role("listitem")).to_contain_text("Repeats #1")
     assert (await host.call("memory.get", id=6))["status"] == "archived"
-    await press(page, "Undo this run")
+    await confirm(page, "Undo this run")
     assert (await host.call("memory.get", id=6))["status"] == "active"
 
 
@@ -138,7 +124,7 @@ async def test_a_setting_is_changed_and_the_log_is_live(page, host, project, mon
     write(project / "magic-context.jsonc", {"compaction": {"strategy": "thrifty"}})
     await follow(page, "Config")
     await expect(page.locator(".option", has_text="compaction.strategy").locator(".badge")).to_have_text("project")
-    await expect(page.locator(".option", has_text="memory.enabled")).to_contain_text("needs a restart")
+    await expect(page.locator("main")).not_to_contain_text("needs a restart")
     row = page.locator(".option", has_text="execute_threshold_percentage")
     await row.get_by_role("textbox").fill("most")
     await press(page, "Save", row)
@@ -175,9 +161,19 @@ async def test_markup_stays_text_and_the_theme_is_remembered(page, host):
     ]
     assert len([step async for step in sample.play(host, "markup", messages)]) == 2
     await page.get_by_role("button", name="Theme").click()
-    base = page.url
-    for path in ("", "sessions/1/seen", "sessions/1/messages", "mem", "mem/1", "mem/primers", "notes", "search?q=img"):
+    base = root(page)
+    for path in (
+        "",
+        "sessions/1/seen",
+        "sessions/1/messages",
+        "mem",
+        "mem/1",
+        "mem/primers",
+        "notes",
+        "search?q=img",
+        "mem/work",
+    ):
         await page.goto(base + path)
         await expect(page.locator("main")).to_contain_text(MARKUP)
         assert await page.locator("main :is(img, script, i)").count() == 0, path
-    await expect(link(page, "Search")).to_have_css("color", "rgb(232, 233, 239)")
+    await expect(link(page, "Mem")).to_have_css("color", "rgb(232, 233, 239)")

@@ -28,16 +28,15 @@ class Dashboard(Service):
             if self._site is None:
                 module = await asyncio.to_thread(importlib.import_module, "magic_context.dashboard.site")
                 self._site = module.Site(self.daemon)
-            self._site.project = await self._project(directory)
+            await self._note_project(directory)
+            self._site.directory = directory
             return await self._site.listen(port)
 
-    async def _project(self, directory: str) -> str:
+    async def _note_project(self, directory: str) -> None:
         """A look from just any folder does not make it a project, unless there is no other to show."""
-        if not directory or self.daemon.config.excludes(directory):
-            return ""
-        create = bool(git.top(Path(directory))) or not await self.daemon.store.read(browse.projects)
-        project = await self.daemon.get(Projects).find(directory, create=create)
-        return project.id if project else ""
+        if directory and not self.daemon.config.excludes(directory):
+            create = bool(git.top(Path(directory))) or not await self.daemon.store.read(browse.projects)
+            await self.daemon.get(Projects).find(directory, create=create)
 
     def keeps_alive(self) -> bool:
         return self._site is not None and time.monotonic() - self._site.used < RECENT

@@ -1,6 +1,7 @@
 """The web server: pages, their forms, static files and /rpc."""
 
 import asyncio
+import contextlib
 import functools
 import logging
 import os
@@ -12,11 +13,12 @@ from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from yarl import URL
 
 from magic_context.base import discovery
 from magic_context.daemon import Client, Daemon
 from magic_context.dashboard import forms, guard, rendering
-from magic_context.dashboard.visit import PAGES, Page, Visit
+from magic_context.dashboard.visit import PAGES, Outcome, Page, Visit
 from magic_context.errors import UserError
 from magic_context.rpc import jsonrpc, table
 
@@ -30,9 +32,10 @@ logging.getLogger("aiohttp").setLevel(logging.CRITICAL)  # it quotes requests wh
 class Site:
     def __init__(self, daemon: Daemon) -> None:
         self.daemon, self.guard = daemon, guard.Guard()
-        self.project = ""  # the one that pages show when their address names none
+        self.directory = ""  # pages show its project when their address names none
         self.used = time.monotonic()
-        self._said: dict[str, str] = {}  # outcomes of forms, each waiting for the page that follows it
+        self._forms = forms.Forms()
+        self._said: dict[str, Outcome] = {}  # each waits for the page that follows its form
         app = web.Application(middlewares=[self._guarded], client_max_size=_MOST_BYTES)
         discovery.modules("magic_context.dashboard.pages")
         for path, page in PAGES.items():
@@ -84,14 +87,20 @@ class Site:
         self.guard.admit(request, response)
         return response
 
+    def _visit(self, request: web.Request) -> Visit:
+        return Visit(self.daemon, request, self.directory, self._forms.done)
+
     def _handler(self, act: Callable[[Visit, Page], Awaitable[web.Response]], page: Page) -> Handler:
         async def handle(request: web.Request) -> web.Response:
-            return await act(Visit(self.daemon, request, self.project), page)
+            return await act(self._visit(request), page)
 
         return handle
 
     async def _failure(self, request: web.Request, status: int, text: str) -> web.Response:
-        return await self._html("failure.html", Visit(self.daemon, request, ""), {"text": text}, status)
+        visit = self._visit(request)
+        with contextlib.suppress(UserError):  # this may be what failed
+            await visit.choose_project(visit.text("project"))
+        return await self._html("failure.html", visit, {"text": text}, status)
 
     async def _html(self, template: str, visit: Visit, values: dict[str, Any], status: int) -> web.Response:
         text = await asyncio.to_thread(rendering.render, template, values | {"visit": visit})
@@ -100,7 +109,8 @@ class Site:
         )
 
     async def _show(self, visit: Visit, page: Page) -> web.Response:
-        visit.said = self._said.pop(visit.text("said"), "")
+        visit.said = self._said.pop(visit.text("said"), None)
+        await visit.choose_project(visit.text("project"))
         values = await page.load(visit)
         return await self._html(page.template, visit, values, 409 if visit.refusal else 200)
 
@@ -109,11 +119,13 @@ class Site:
         posted = await visit.request.post()
         form = {name: [str(value) for value in posted.getall(name)] for name in posted}
         try:
-            said, place = await forms.submit(visit, form)
+            said = await self._forms.submit(visit, form)
         except UserError as error:
             visit.refusal, visit.form = str(error), form
             return await self._show(visit, page)
         self._said[key := secrets.token_hex(4)] = said
+        await visit.choose_project(said.project or visit.text("project"))
+        place = URL(visit.link(said.place) if said.place else visit.here())
         return web.Response(status=303, headers={"Location": str(place.update_query(said=key))})
 
     async def _rpc(self, request: web.Request) -> web.Response:

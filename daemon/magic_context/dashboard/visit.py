@@ -2,14 +2,15 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlencode
 
 from aiohttp import web
 
 from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
-from magic_context.rpc.table import dispatch
+from magic_context.projects import Where
+from magic_context.rpc.table import METHODS, dispatch
 from magic_context.transcript.message import Json
 
 PAGE_SIZE = 40
@@ -18,18 +19,40 @@ _PROSE = ("content", "condition", "question", "answer")
 Form = dict[str, list[str]]
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What a form did, for the page that follows it."""
+
+    text: str
+    tone: Literal["good", "warn"] = "good"
+    undo: Json | None = None  # the fields of a form that takes it back
+    place: str = ""  # the page to go to, if not the form's own
+    project: str = ""  # the project to go to, likewise
+
+
 class Visit:
-    def __init__(self, daemon: Daemon, request: web.Request, usual_project: str) -> None:
-        self.request, self.now = request, daemon.clock()
+    def __init__(self, daemon: Daemon, request: web.Request, directory: str, forms_done: int) -> None:
+        self.request, self.now, self.forms_done = request, daemon.clock(), forms_done
+        self.directory = directory  # the folder that the dashboard was opened in
         self.projects: list[Json] = []
         self.project: Json | None = None
-        self.said = self.refusal = ""
+        self.said: Outcome | None = None
+        self.refusal = ""
         self.form: Form = {}  # the one that was refused
         self._given_back = False
-        self._daemon, self._usual_project = daemon, usual_project
+        self._daemon = daemon
 
     async def call(self, method: str, /, **params: Any) -> Any:
+        """Of a project with several checkouts, the one that the dashboard was opened in is meant."""
+        if params.get("project") and issubclass(METHODS[method].params, Where):
+            opened = await self._opened()
+            if opened and opened["id"] == params["project"]:
+                params |= {"project": "", "directory": opened["root"]}
         return await dispatch(self._daemon, Client(), method, params)
+
+    async def _opened(self) -> Json | None:
+        """Looked up each time, since a folder's project changes with a first commit, a join or a split."""
+        return await self.call("project.find", directory=self.directory) if self.directory else None
 
     def text(self, name: str, default: str = "") -> str:
         """A value from the path or the query."""
@@ -41,20 +64,36 @@ class Visit:
     def paging(self) -> Json:
         return {"limit": PAGE_SIZE, "offset": (max(self.number("page"), 1) - 1) * PAGE_SIZE}
 
-    async def choose_project(self, required: bool = True) -> str:
-        """The id of the project in the address, else, if one is required, of the usual or the latest one."""
-        self.projects = await self.call("project.list")
-        known = {project["id"]: project for project in self.projects}
-        if (named := self.text("project")) and named not in known:
-            raise UserError(f"There is no project {named!r}. Choose one in the overview.")
-        if named or required:
-            self.project = known.get(named or self._usual_project) or next(iter(self.projects), None)
+    async def choose_project(self, named: str) -> None:
+        """The named one, else the one around the folder. With neither a name nor a folder, the latest one."""
+        opened = await self._opened() or {"id": ""}
+        listed = await self.call("project.list")
+        self.projects = [each | opened if each["id"] == opened["id"] else each for each in listed]
+        self.follow(named or opened["id"])
+        if named and not self.project:
+            raise UserError(f"There is no project {named!r}. It may have been joined to another, or forgotten.")
+        if not (self.project or self.directory):
+            self.project = next(iter(self.projects), None)
+
+    def follow(self, project: str) -> None:
+        """The page shows something of this project, so the links from it stay there."""
+        self.project = next((each for each in self.projects if each["id"] == project), None)
+
+    @property
+    def project_id(self) -> str:
         return self.project["id"] if self.project else ""
+
+    @property
+    def everywhere(self) -> bool:
+        """Whether a list covers all projects. Unless the address says, it does when this one has nothing yet."""
+        if not self.project or self.text("in"):
+            return not self.project or self.text("in") == "all"
+        return not (self.project["sessions"] or self.project["memories"])
 
     def link(self, path: str, /, **query: Any) -> str:
         """An address that stays in this project."""
-        project = self.project["id"] if self.project else self.text("project")
-        given = {name: value for name, value in ({"project": project} | query).items() if value not in (None, "")}
+        query = {"project": self.project_id} | query
+        given = {name: value for name, value in query.items() if value not in (None, "")}
         return f"{path}?{urlencode(given, doseq=True, safe=':/')}" if given else path
 
     def here(self, **changes: Any) -> str:

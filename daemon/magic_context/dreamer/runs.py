@@ -3,6 +3,7 @@
 from typing import Literal, cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 from peewee import fn
 
 from magic_context.base.phrases import plural
@@ -46,6 +47,7 @@ class Run(Struct):
     changed: int
     changes: list[Change] = []
     held: list[Change] = []  # what it asks about
+    partly: bool = False  # in the answer to an approval or undo: `detail` names something that was left as it is
 
 
 def tokens(run: int) -> int:
@@ -170,10 +172,10 @@ def _keep(ids: list[int]) -> None:
         reviews.keep(row)
 
 
-def _close(run: RunRow, status: Status, detail: str, now: float) -> Run:
+def _close(run: RunRow, status: Status, detail: str, now: float, partly: bool = False) -> Run:
     run.status, run.detail, run.held, run.updated = status, detail, [], now
     run.save()
-    return view(run, full=True)
+    return replace(view(run, full=True), partly=partly)
 
 
 def decide(number: int, approve: bool, now: float) -> Run:
@@ -187,7 +189,7 @@ def decide(number: int, approve: bool, now: float) -> Run:
             for edit, why in edits.apply(run, held, now)
         ]
         applied = f" Applied {len(held) - len(skipped)} of {plural(len(held), 'step')}." if skipped else ""
-        return _close(run, "done", f"You approved it.{applied}{''.join(skipped)}", now)
+        return _close(run, "done", f"You approved it.{applied}{''.join(skipped)}", now, bool(skipped))
     _keep([item for edit in held if edit.removes for item in edit.targets])
     return _close(run, "rejected", "The memories that it would have archived are left alone from now on.", now)
 
@@ -201,4 +203,5 @@ def undo(number: int, now: float) -> Run:
     reverted, left = versions.undo(number, Stamp("user", now, f"undo of run {number}"))
     _keep([version.item for version in made if version.kind == "memory" and f"memory #{version.item}" in reverted])
     detail = f"Reverted {', '.join(reverted) or 'nothing'}."
-    return _close(run, "undone", detail + (f" Changed since, and so left: {', '.join(left)}." if left else ""), now)
+    detail += f" Changed since, and so left: {', '.join(left)}." if left else ""
+    return _close(run, "undone", detail, now, bool(left))

@@ -146,7 +146,7 @@ def compartments(session: int, limit: int, offset: int) -> list[Json]:
 def messages(session: int, start: int, end: int) -> list[Json]:
     rows = MessageRow.select().where(MessageRow.session == session, MessageRow.ordinal.between(start, end))
     return [
-        {"ordinal": row.ordinal, "parent": row.parent, "message": row.entry().message}
+        {"ordinal": row.ordinal, "parent": row.parent, "time": row.time, "message": row.entry().message}
         for row in rows.order_by(MessageRow.ordinal)
     ]
 

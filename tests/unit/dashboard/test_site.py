@@ -1,13 +1,19 @@
+import asyncio
 import html
+import logging
 import re
 import socket
 import subprocess
 import sys
+from decimal import Decimal
 
 import pytest
 
+from magic_context import logs
 from magic_context.dashboard import service
 from magic_context.errors import UserError
+from magic_context.memory import notes
+from magic_context.memory.versions import Stamp
 from tests.dashboard import sample
 
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "project.list"}
@@ -59,7 +65,8 @@ async def test_every_link_leads_to_a_page(browser, host, project):
         response = await browser.get(path)
         assert response.status == 200, path
         waiting |= set(map(html.unescape, re.findall(r'(?:href|src)="(/[^"#]*)', await response.text()))) - done
-    assert {"/sessions/1/seen", "/sessions/1/requests", "/logs?session=1"} <= done
+    assert {"/sessions/1/seen", "/sessions/1/requests", "/sessions/1/handoff"} <= done
+    assert {"/logs", "/mem/team", "/mem/work", "/projects", "/models"} <= {path.partition("?")[0] for path in done}
 
 
 @pytest.mark.parametrize(
@@ -71,7 +78,7 @@ async def test_every_link_leads_to_a_page(browser, host, project):
         ("/mem/99999999999999999999", 400, "whole number"),
         ("/mem?project=gone", 400, "no project"),
         ("/mem?status=odd", 400, "status"),
-        ("/mem?page=7", 200, "Nothing here"),
+        *((f"/{name}?page=7", 200, "no page 7") for name in ("mem", "sessions", "notes", "dreamer", "mem/primers")),
         ("/dreamer/runs/3", 404, "no run 3"),
         ("/search?q=%00%22(", 200, "Nothing found"),
     ],
@@ -88,6 +95,59 @@ async def test_a_refused_form_keeps_what_was_typed(browser, host):
         response = await browser.post("/mem", data=form | wrong)
         assert response.status == 409 and "A long thought.</textarea>" in await response.text()
     assert (await host.call("memory.list"))["total"] == 0
+
+
+async def test_a_form_that_is_sent_twice_is_carried_out_once_and_both_answers_say_so(browser, host):
+    async def send(form):
+        return await (await browser.post("/mem/workspaces", data=form)).text()
+
+    form = {"do": "workspace.create", "name": "ours", "after": 0}
+    for answer in await asyncio.gather(send(form), send(form)):
+        assert "Created the workspace ours" in answer and 'name="after" value="1"' in answer
+    assert "already a workspace" in await send(form | {"after": 1})
+
+
+async def test_a_note_links_only_to_a_session_that_is_there_and_a_ready_one_awaits_no_check(browser, host, daemon):
+    [project], stamp = await host.call("project.list"), Stamp("agent", 1)
+    note = await daemon.store.write(lambda: notes.add(project["id"], "Ship it", stamp, "When v2 is out", session=9))
+    assert "yet to work out" in await (await browser.get("/notes")).text()
+    await daemon.store.write(notes.surface, note, "It is out.", stamp)
+    text = await (await browser.get("/notes")).text()
+    assert "It is out." in text and "yet to work out" not in text and "/sessions/9" not in text
+
+
+async def test_a_failed_request_looks_failed_leads_to_its_log_line_and_teaches_a_limit(browser, host, monkeypatch):
+    async def read(path):
+        return await (await browser.get(html.unescape(path))).text()
+
+    monkeypatch.setattr(logging.getLogger(), "handlers", [])
+    logs.start()
+    await sample.session(host, 4)
+    error = "prompt is too long: 160000 tokens > 150000 maximum"
+    await host.call("session.report", session="sample-0", error=error, status=400)
+    for path in ("/sessions/1", "/sessions/1/requests", "/sessions/1/seen"):
+        text = await read(path)
+        assert "Too many tokens (HTTP 400)" in text
+        line = re.search(r'id="failure".*?</li>', await read(re.search(r'"(/logs[^"]*)#failure"', text)[1]), re.DOTALL)
+        assert "request failed session=1" in line[0]
+    assert "1 failed request" in await read("/sessions")
+    assert "sample/model has a window of 150,000 tokens" in await read("/models")
+    forgotten = await browser.post("/models", data={"do": "models.forget", "model": "sample/model", "fact": "window"})
+    assert "150,000 tokens</strong>" not in await forgotten.text()
+    logging.getLogger().handlers[0].close()
+
+
+async def test_the_bill_adds_up_and_says_what_its_dollars_cover(browser, host, monkeypatch):
+    await sample.session(host, 150)
+    monkeypatch.delitem(sample.MODEL, "prices")
+    await sample.session(host, 4, seed=1)
+    for path in ("/sessions/1", "/"):
+        text = await (await browser.get(path)).text()
+        table = re.search(r'class="bill".*?</table>', text, re.DOTALL)[0].replace(",", "").replace("−", "-")
+        cells = [Decimal(cell) for cell in re.findall(r'<td class="number">(.*?)</td>', table.replace("$", ""))]
+        for *parts, total, alone, saved, replies, whole in (cells[::2], cells[1::2]):
+            assert (sum(parts), alone - total, total + replies) == (total, saved, whole) and all(parts[:3])
+        assert ("Dollars cover only" in text) == (path == "/")
 
 
 async def test_an_edit_of_a_note_that_has_left_the_page_is_not_lost(browser, host):

@@ -5,15 +5,16 @@ from magic_context.transcript.message import Json
 
 @page("/dreamer", "dreamer.html")
 async def dreamer(visit: Visit) -> Json:
-    project = await visit.choose_project()
     status: Json = await visit.call("dream.status")
     spending = status["spending"]
     return status | {
-        "runs": await visit.call("dream.runs", project=project, **visit.paging()),
+        "runs": await visit.call("dream.runs", project=visit.project_id, **visit.paging()),
         "spent": charts.shares({"spent": spending["spent"]}, spending["cap"]),
     }
 
 
 @page("/dreamer/runs/{id}", "run.html")
 async def run(visit: Visit) -> Json:
-    return {"run": await visit.call("dream.show", run=visit.number("id"))}
+    found = await visit.call("dream.show", run=visit.number("id"))
+    visit.follow(found["project"])
+    return {"run": found}

@@ -6,7 +6,7 @@ SWITCH = "smart_notes.enabled"
 
 @page("/notes", "notes.html")
 async def notes(visit: Visit) -> Json:
-    project = await visit.choose_project()
+    project = visit.project_id
     settings = {setting["key"]: setting["value"] for setting in (await visit.call("config.get"))["settings"]}
     values = {
         "enabled": settings[SWITCH],

@@ -22,9 +22,8 @@ def _edges(span: str, now: float) -> list[float]:
 async def overview(visit: Visit) -> Json:
     if (span := visit.text("span", "month")) not in SPANS:
         raise UserError(f"The span in this address must be one of: {', '.join(SPANS)}.")
-    status, projects, recent, periods = await asyncio.gather(
+    status, recent, periods = await asyncio.gather(
         visit.call("status"),
-        visit.call("project.list"),
         visit.call("ledger.sessions", limit=_RECENT),
         visit.call("ledger.periods", edges=_edges(span, visit.now)),
     )
@@ -33,4 +32,4 @@ async def overview(visit: Visit) -> Json:
         periods = await visit.call("ledger.periods", edges=_edges(span, visit.now))
     highest = max(max(period["baseline"], period["cost"] + period["side_cost"]) for period in periods)
     chart = {"periods": periods, "scale": charts.scale(highest), "span": span, "spans": SPANS}
-    return {"status": status, "projects": projects, "sessions": recent["sessions"]} | chart
+    return {"status": status, "sessions": recent["sessions"]} | chart

@@ -5,21 +5,26 @@ from collections import Counter
 from magic_context.dashboard import charts
 from magic_context.dashboard.visit import PAGE_SIZE, Visit, page
 from magic_context.errors import UserError
+from magic_context.rpc.table import REFUSED, RpcError
+from magic_context.search.query import parse
 from magic_context.transcript.message import Json
 
 CHARTED = 500  # requests at a time
+_BEFORE = 3  # messages that are shown before the chosen ones
 FATES = ("kept", "shortened", "summarised", "dropped", "injected")
 
 
 @page("/sessions", "sessions.html")
 async def listing(visit: Visit) -> Json:
-    project = await visit.choose_project(required=False)
+    project = "" if visit.everywhere else visit.project_id
     found: Json = await visit.call("ledger.sessions", project=project, query=visit.text("q"), **visit.paging())
     return found
 
 
 async def _session(visit: Visit) -> Json:
-    return {"session": await visit.call("ledger.session", id=visit.number("id"))}
+    session = await visit.call("ledger.session", id=visit.number("id"))
+    visit.follow(session["project"])
+    return {"session": session}
 
 
 async def _charted(visit: Visit, around: int = 0) -> Json:
@@ -34,6 +39,7 @@ async def _charted(visit: Visit, around: int = 0) -> Json:
         "first": offset + 1,
         "last": last,
         "rebuilds": series.pop("rebuilds"),
+        "failures": series.pop("failures"),
         "series": series,
         "cached": [size - rewritten for size, rewritten in zip(series["size"], series["rewritten"], strict=True)],
         "scale": charts.scale(max(series["size"] + series["unmanaged"], default=0)),
@@ -72,6 +78,28 @@ async def ledger(visit: Visit) -> Json:
     }
 
 
+@page("/sessions/{id}/rebuilds", "rebuilds.html")
+async def rebuilds(visit: Visit) -> Json:
+    return await _session(visit) | {
+        "rebuilds": await visit.call("ledger.rebuilds", id=visit.number("id"), **visit.paging())
+    }
+
+
+async def handoff(visit: Visit, **which: str) -> Json:
+    """Where the work of a session or a project stopped, or why there is no such record."""
+    try:
+        return {"record": (await visit.call("work.handoff", **which))["markdown"], "absent": ""}
+    except RpcError as error:
+        if error.code != REFUSED:
+            raise
+        return {"record": "", "absent": str(error)}
+
+
+@page("/sessions/{id}/handoff", "handoff.html")
+async def where_it_stopped(visit: Visit) -> Json:
+    return await _session(visit) | await handoff(visit, session=str(visit.number("id")))
+
+
 @page("/sessions/{id}/compartments", "compartments.html")
 async def compartments(visit: Visit) -> Json:
     found = await visit.call("ledger.compartments", id=visit.number("id"), **visit.paging())
@@ -80,9 +108,14 @@ async def compartments(visit: Visit) -> Json:
 
 @page("/sessions/{id}/messages", "messages.html")
 async def originals(visit: Visit) -> Json:
-    values = await _session(visit)
-    start, end = max(visit.number("start"), 1), min(visit.number("end", 10**9 - 1), values["session"]["messages"])
-    first = start + visit.paging()["offset"]
-    last = max(1, min(end, first + PAGE_SIZE - 1))
-    found = await visit.call("ledger.messages", id=visit.number("id"), start=first, end=last)
-    return values | {"entries": found, "start": start, "end": end}
+    """A stretch of the conversation. It begins at `from`, or just before the chosen messages `start` to `end`."""
+    values, start = await _session(visit), visit.number("start")
+    first = visit.number("from") or max(1, start - _BEFORE) + visit.paging()["offset"]
+    last = min(first + PAGE_SIZE - 1, values["session"]["messages"])
+    return values | {
+        "entries": await visit.call("ledger.messages", id=visit.number("id"), start=first, end=max(last, 1)),
+        "first": first,
+        "last": last,
+        "chosen": range(start, visit.number("end", start) + 1),
+        "query": parse(visit.text("q"), visit.now) if visit.text("q") else None,
+    }

@@ -29,8 +29,8 @@ function pointedAt(plot, x) {
   const line = (label, tokens) => `\n${label} ${tokens.toLocaleString("en")}`;
   const figures = [
     line("Cached", series.size[at] - series.rewritten[at]),
-    line("Rewritten", series.rewritten[at]),
-    line("Unmanaged", series.unmanaged[at]),
+    line("Not cached", series.rewritten[at]),
+    line("The host alone", series.unmanaged[at]),
   ];
   return { href: plot.dataset.href + number, tip: `Request ${number}${figures.join("")}` };
 }
@@ -52,11 +52,15 @@ addEventListener("focusin", ({ target }) => {
   showTip(target, right, top);
 });
 
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) if (menu !== except) menu.open = false;
+}
+
 addEventListener("click", ({ target, clientX }) => {
   if (target.matches("[data-theme-switch]")) switchTheme();
   if (target.matches("[data-expand]")) expandAll(target);
   if (target.matches(".plot")) location.href = pointedAt(target, clientX).href;
-  if (!target.closest(".menu")) document.querySelector(".menu")?.removeAttribute("open");
+  closeMenus(target.closest(".menu"));
 });
 
 // Arrow keys change a list at every press, so the keyboard submits filters with their button.
@@ -82,7 +86,7 @@ function comeBack([top, name]) {
 
 addEventListener("keydown", (event) => {
   byKeyboard = true;
-  if (event.key === "Escape") document.querySelector(".menu")?.removeAttribute("open");
+  if (event.key === "Escape") closeMenus();
   if (event.ctrlKey || event.metaKey || event.target.matches("input, textarea, select")) return;
   const selector = { "/": "[type=search]", "[": "[rel=prev]", "]": "[rel=next]" }[event.key];
   const element = selector && document.querySelector(selector);
@@ -108,5 +112,8 @@ async function refresh(live) {
 addEventListener("DOMContentLoaded", () => {
   if (sessionStorage[location.pathname]) comeBack(JSON.parse(sessionStorage[location.pathname]));
   sessionStorage.removeItem(location.pathname);
+  for (const text of document.querySelectorAll("pre:has(mark)")) {
+    text.scrollTop = text.querySelector("mark").offsetTop - text.offsetTop - 60;
+  }
   for (const live of document.querySelectorAll("[data-live]")) setTimeout(refresh, REFRESH_MS, live);
 });

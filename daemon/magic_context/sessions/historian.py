@@ -13,7 +13,7 @@ from magic_context.memory.briefing import promote
 from magic_context.models.side_calls import SideCall, SideCalls
 from magic_context.planner.situation import Cause, Intent
 from magic_context.projects import Projects
-from magic_context.sessions import ledger, records
+from magic_context.sessions import records
 from magic_context.sessions.historian_troubles import Troubles
 from magic_context.sessions.registry import Address, Sessions
 from magic_context.sessions.session import Session
@@ -77,7 +77,6 @@ class Historian(Service):
         call = side_call(session, "historian", prompt.INSTRUCTIONS + prompt.FACTS * learn, text, timeout)
         answer = await self.daemon.get(SideCalls).complete(call)
         compartment, facts, discarded = parse(answer.text + "…" * answer.truncated, text, steps)
-        session.costs = ledger.with_side_call(session.costs, answer.usage)
         log.info(
             "summary session=%d messages=%d-%d model=%s", session.id, compartment.start, compartment.end, answer.model
         )

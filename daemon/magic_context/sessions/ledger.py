@@ -51,11 +51,6 @@ class Totals(Struct):
     dollars: Lines = Lines()  # for the priced requests only
 
 
-def with_side_call(costs: object, usage: Usage) -> object:
-    """Does nothing, since side calls are priced where they are made. It goes with its one caller, in the historian."""
-    return costs
-
-
 def settle(request: int, usage: Usage | None, entry: Entry | None) -> None:
     """Put the provider's figures in place of our estimate."""
     if usage and entry:

@@ -63,7 +63,6 @@ class Session:
         self.client: Client | None = None
         self.listed = HostList()
         self.fixed, self.fixed_tokens = "", 0
-        self.costs: object = None  # unused; see ledger.with_side_call
         self.last: LastRequest | None = None
         self.view, self.view_number = View(), 0
         self._take(stored)

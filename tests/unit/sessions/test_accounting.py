@@ -1,10 +1,8 @@
 """The saving that we report, against a provider that bills the same session with and without us."""
 
 import re
-from types import SimpleNamespace
 
 import pytest
-from msgspec.structs import asdict
 
 from magic_context.sessions import request
 from tests.unit.sessions.billed import PRICES, BilledHost
@@ -162,19 +160,15 @@ async def test_each_rebuild_says_what_it_removed_cost_and_has_saved(world):
 
 
 @pytest.mark.parametrize("nothing_else", [False, True])
-async def test_what_is_fetched_again_is_charged_to_us_and_kept_out_of_the_baseline(world, monkeypatch, nothing_else):
-    host = await BilledHost.start(world)
-    await rebuilt(host)
-    await host.run(filler(3000))
-    plan = request.plan
-
-    def says_so(timeline, *rest):
-        tokens = timeline.steps[-1].items[0].result.tokens
-        return SimpleNamespace(**asdict(plan(timeline, *rest)) | {"refetched": tokens, "refetch_only": nothing_else})
-
-    with monkeypatch.context() as patch:
-        patch.setattr(request, "plan", says_so)
-        await host.ask()
+async def test_what_is_fetched_again_is_charged_to_us_and_kept_out_of_the_baseline(world, nothing_else):
+    host, text = await BilledHost.start(world), filler(3000)
+    await host.run(text)
+    await host.work(4, 20)
+    tag = host.requests[-1].tag_of(text)
+    await host.step(("ctx_reduce", {"drop": str(tag)}))
+    await host.run("Done.")
+    await host.step(("ctx_expand", {"tag": tag}), *[("bash", {"command": "date"}, "Monday")] * (not nothing_else))
+    await host.ask()
     earlier, row = (await host.ledger("requests"))[-2:]
     assert row["unmanaged"] - earlier["unmanaged"] < 100
     if nothing_else:

@@ -95,8 +95,9 @@ class Play:
         commit(person.root)
         git(person.root, "pull", "-q", "--no-rebase", "--no-edit", check=False)
         status = git(person.root, "status", "--porcelain")
-        assert not re.search("^AA", status, re.MULTILINE), "two additions conflicted"
-        if conflicts := re.findall(r"^(?:UU|UD|DU) (.*)$", status, re.MULTILINE):
+        # Only changes to one memory may conflict. Both sides add its file if both restore it after its deletion.
+        assert all(len(set(re.findall(r"topic\d+", text))) == 1 for text in files(person.root).values())
+        if conflicts := re.findall(r"^(?:UU|UD|DU|AA) (.*)$", status, re.MULTILINE):
             marked = {name for name, text in files(person.root).items() if "<<<<<<<" in text}
             named = {problem["file"].rpartition(f"{PLACE}/")[2] for problem in (await person.sync())["problems"]}
             assert named == marked

@@ -82,7 +82,7 @@ def test_what_codex_and_the_user_say_on_the_way_outlasts_its_neighbours(host, mo
     host.prompt("Implement the plan.", **mode("default"))
     last = model.requests[-1]
     assert work[0].id not in last.results, "nothing was folded"
-    for words in ("Never touch the vendor folder.", "Deploy with care.", "now in Default mode"):
+    for words in ("Never touch the vendor folder.", "Deploy with care.", "Keep the old flag", "now in Default mode"):
         assert words in last.text
     assert last.text.rfind("# Plan Mode") < last.text.rfind("now in Default mode")
 

@@ -8,7 +8,10 @@ from magic_context_adapters.codex.codec import CodexCodec
 from magic_context_adapters.codex.installer import CodexInstaller
 from magic_context_adapters.codex.names import COMPACTS_AT, HOST, PROGRAM
 from magic_context_adapters.codex.reader import RolloutReader
+from magic_context_adapters.codex.scripts.calls import calls_in
 from magic_context_adapters.codex.wording import ROUTES
+
+_HEADER = r"(?:Chunk ID: |Exit code: |Wall time: )(?:.*\n){1,5}?Output:\n"
 
 
 def _launch(command: Sequence[str]) -> int:
@@ -22,9 +25,10 @@ CODEX = Adapter(
     title="Codex",
     codecs={"responses": CodexCodec()},
     tools={
-        "exec_command": ToolUse("command", subject=("cmd",)),
-        "shell_command": ToolUse("command", subject=("command",)),
-        "write_stdin": ToolUse("command", subject=("chars",)),
+        "exec": ToolUse("command", inner=calls_in),
+        "exec_command": ToolUse("command", subject=("cmd",), folder=("workdir",), header=_HEADER),
+        "shell_command": ToolUse("command", subject=("command",), folder=("workdir",), header=_HEADER),
+        "write_stdin": ToolUse("command"),  # more output of a command that is still running
         "apply_patch": ToolUse("edit", path_pattern=r"(?m)^\*\*\* (?:Add|Update) File: (.+)$"),
         "update_plan": ToolUse("todo"),
     },

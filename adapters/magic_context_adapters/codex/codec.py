@@ -10,6 +10,7 @@ from magic_context_adapters.codex import wording
 from magic_context_adapters.gateway.openai import content
 from magic_context_adapters.gateway.openai.responses_codec import TEXT, ResponsesCodec, type_of
 
+BETWEEN_PRINTS = "\n───\n"  # in the text that we keep of a script's output, so that each print can be told apart
 _FAILED = re.compile(
     r"Script (?:failed|terminated)|apply_patch verification failed|aborted|\w+ failed: |Exit code: (?!0)"
     r"|(?:Chunk ID: .*\n)?Wall time: .*\nProcess exited with code (?!0)"
@@ -17,13 +18,17 @@ _FAILED = re.compile(
 
 
 class CodexCodec(ResponsesCodec):
-    lasting = frozenset(route.label for route in wording.ROUTES if route.meaning == "instruction")
+    lasting = frozenset()  # the routes say what lasts
 
     def added_label(self, item: Json, index: int, block: Json) -> str:
         return wording.label(item, index, block["text"]) if content.is_text(block) else ""
 
-    def failed(self, result: str) -> bool:
-        return bool(_FAILED.match(result))
+    def result(self, outputs: Sequence[Json]) -> Part:
+        result, first = super().result(outputs), outputs[0].get("output")
+        if result.text.startswith("Script ") and len(outputs) == 1 and isinstance(first, list) and not result.media:
+            header, *prints = (content.part_of(block).text for block in first)
+            result = replace(result, text=f"{header}\n{BETWEEN_PRINTS.join(prints)}" if prints else header)
+        return replace(result, error=bool(_FAILED.match(result.text)))
 
     def labels(self, item: Json) -> Sequence[str]:
         """Of each block of a message that is not the model's. Of any other item, its type."""

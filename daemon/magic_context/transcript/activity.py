@@ -35,6 +35,7 @@ class ToolUse(Struct, frozen=True):
     header: str = ""  # a regular expression for what the host puts in front of the tool's own output
     # The calls within this one, from its arguments and its result's text, or None if they cannot be told.
     inner: Callable[[Json, str], Sequence[InnerCall] | None] | None = None
+    folder: tuple[str, ...] = ()  # where a command runs, if not in the project's folder
 
 
 def arguments(call: Part) -> Json:

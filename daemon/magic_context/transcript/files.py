@@ -28,6 +28,8 @@ class Visit(NamedTuple):
 
     @property
     def doubt(self) -> str:
+        if self.item.kind == "other":
+            return f"a script (message {self.step}) may have changed it since"
         if self.item.kind != "command":
             return EDIT_NOT_APPLIED
         return f"`{shorten(self.item.subject, 80)}` (message {self.step}) may have changed it since"

@@ -45,8 +45,8 @@ class Printed(NamedTuple):
     numbered: bool = False
 
 
-def file_names(text: str) -> frozenset[str]:
-    return frozenset(_FILE_NAME.findall(text[:4000]))
+def file_names(text: str, within: int | None = 4000) -> frozenset[str]:
+    return frozenset(_FILE_NAME.findall(text[:within]))
 
 
 @functools.lru_cache(maxsize=64)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from magic_context.transcript import shell, verdicts
-from magic_context.transcript.activity import ToolUse, arguments, first_string, strings
+from magic_context.transcript.activity import InnerCall, ToolUse, arguments, first_string, strings
 from magic_context.transcript.message import Part
 from magic_context.transcript.touches import Touch, path_of, touches
 
@@ -16,6 +16,7 @@ class ToolCall:
     kind: str = "other"  # or a ToolUse.kind
     path: str = ""
     subject: str = ""  # the command line, pattern or address
+    checks: tuple[InnerCall, ...] = ()  # the commands within it that check something
     result: Part | None = None
     ordinal: int = 0  # of the message that holds the result
     touches: tuple[Touch, ...] = ()
@@ -39,10 +40,15 @@ class ToolCall:
         given, output = arguments(self.call), None if result.media else result.text
         if use.inner is None:
             self.touches = tuple(touches(use, given, output, result.error))
+        elif (inner := use.inner(given, result.text)) is None:  # it may have changed any file that it names
+            names = shell.file_names("\n".join(strings(given)), within=None)
+            self.touches = tuple(Touch("rewrite", name) for name in sorted(names))
         else:
-            inner = [each for each in use.inner(given, result.text) or () if each.tool in tools]
-            found = (touches(tools[each.tool], each.arguments, each.output, each.failed) for each in inner)
+            known = [each for each in inner if each.tool in tools]
+            found = (touches(tools[each.tool], each.arguments, each.output, each.failed) for each in known)
             self.touches = tuple(touch for each in found for touch in each)
+            commands = ((each, first_string(each.arguments, tools[each.tool].subject)) for each in known)
+            self.checks = tuple(each for each, command in commands if verdicts.check_of(command))
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -59,7 +65,11 @@ class ToolCall:
     def verdict(self) -> verdicts.Verdict | None:
         """Ask only once the result is there."""
         result, check = self.result, self.check
-        return verdicts.verdict(result.text, result.error, check.known) if result and check else None
+        if not (result and check):
+            return None
+        outputs = [each.output for each in self.checks if each.output is not None]  # the result may have them as JSON
+        text = "\n".join(outputs) if outputs and len(outputs) == len(self.checks) else result.text
+        return verdicts.verdict(text, result.error or any(each.failed for each in self.checks), check.known)
 
     @property
     def looks_around(self) -> bool:

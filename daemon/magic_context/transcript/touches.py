@@ -1,5 +1,6 @@
 """What one tool call shows of files, and what it does to them, whichever tool or shell command it is."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -119,6 +120,16 @@ def path_of(use: ToolUse, given: Json) -> tuple[str, bool]:
 
 def touches(use: ToolUse, given: Json, output: str | None, failed: bool = False) -> Iterator[Touch]:
     """`output` is None where it is not plain text, or cannot be told from that of other calls."""
+    folder = first_string(given, use.folder)
+    return (_within(folder, touch) for touch in _touches(use, given, output, failed))
+
+
+def _within(folder: str, touch: Touch) -> Touch:
+    """A rewrite goes by the file's name alone."""
+    return touch if touch.kind == "rewrite" else touch._replace(path=posixpath.join(folder, touch.path))
+
+
+def _touches(use: ToolUse, given: Json, output: str | None, failed: bool) -> Iterator[Touch]:
     if output and use.header:
         output = re.sub(f"\\A(?:{use.header})", "", output)
     path, partial = path_of(use, given)

@@ -71,4 +71,4 @@ def test_an_answer_to_a_question_is_the_users_only_from_that_tool():
     ],
 )
 def test_a_failure_is_known_by_codexs_heading(result, failed):
-    assert CODEC.failed(result) == failed
+    assert CODEC.result([output("a", result)]).error == failed

@@ -43,8 +43,9 @@ class ResponsesCodec:
         """For a block of a message that the host wrote, the name of its kind. Empty for the user's own."""
         return "" if item["role"] == "user" else "developer"
 
-    def failed(self, result: str) -> bool:
-        return False
+    def result(self, outputs: Sequence[Json]) -> Part:
+        """Of all the outputs of one call."""
+        return content.result_of(outputs[0]["call_id"], [each.get("output") for each in outputs])
 
     def speaker(self, item: Json) -> str:
         """One of user, assistant, tool and host."""
@@ -117,8 +118,7 @@ class ResponsesCodec:
             elif not (places := outputs.get(item.get("call_id", ""))) or index not in places:
                 yield _Placed(_part(item), [index])
             elif index == places[0]:
-                result = content.result_of(item["call_id"], [items[place].get("output") for place in places])
-                yield _Placed(replace(result, error=self.failed(result.text)), places)
+                yield _Placed(self.result([items[place] for place in places]), places)
 
     def _block(self, item: Json, index: int, block: Json) -> Part:
         part = content.part_of(block)

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from magic_context.transcript.file_text import FileText
 from magic_context.transcript.message import Part
@@ -61,6 +62,12 @@ class StandIn(Struct, frozen=True, array_like=True):
 OVERTAKEN = StandIn(
     Kind.OVERTAKEN, "[Written. The file has been changed since, so this is not its current text.]", Reason.SUPERSEDED
 )
+
+
+def with_instructions(stand_in: StandIn, item: ToolCall | None) -> StandIn:
+    """What the host put into a result and still means, such as a folder's AGENTS.md, stays in that result."""
+    lost = [text for text in item.instructions if text not in stand_in.text] if item else []
+    return replace(stand_in, text="\n\n".join([stand_in.text, *lost]))
 
 
 def _handle(tag: int, ordinal: int, tagged: bool) -> str:

@@ -10,7 +10,7 @@ from magic_context.daemon import Client
 from magic_context.errors import UserError
 from magic_context.models.side_calls import SideCalls
 from magic_context.planner.situation import Terms
-from magic_context.planner.stand_ins import Kind, Reason, StandIn
+from magic_context.planner.stand_ins import Kind, Reason, StandIn, with_instructions
 from magic_context.sessions import workdir
 from magic_context.sessions.historian import side_call
 from magic_context.sessions.session import Session
@@ -122,4 +122,5 @@ async def stand_ins(session: Session, client: Client, terms: Terms) -> dict[int,
         found |= dict(zip(asked, await asyncio.gather(*asked.values()), strict=True))
     texts = {tag: json.dumps(value, ensure_ascii=False) for tag, value in found.items()}
     summaries = {tag: StandIn(Kind.SUMMARY, texts[tag], Reason.AGENT) for tag in asked}
-    return {tag: StandIn(Kind.SPILLED, text, Reason.TOO_LARGE) for tag, text in texts.items()} | summaries | tidied
+    made = {tag: StandIn(Kind.SPILLED, text, Reason.TOO_LARGE) for tag, text in texts.items()} | summaries | tidied
+    return {item.call.tag: with_instructions(made[item.call.tag], item) for item in items if item.call.tag in made}

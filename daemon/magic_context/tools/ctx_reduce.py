@@ -52,7 +52,8 @@ async def _drop(call: Call, session: Session, tags: list[int]) -> list[str]:
     present = {part.tag for step in steps for entry in step.entries for part in entry.message.parts}
     gone = {tag for tag in view.stand_ins if view.kind_of(tag) == stand_ins.Kind.HIDDEN}
     # A range may sweep up an instruction, or the words that revoke one.
-    binding = {said.part.tag for step in steps for said in step.said if said.is_standing} & {*tags}
+    told = (said for step in steps for said in step.said if said.is_standing and not said.is_in_output)
+    binding = {said.part.tag for said in told} & {*tags}
     droppable = {part.tag for step in steps for part, _ in step.hideable()} - gone - binding
     dropped = [tag for tag in tags if tag in droppable or tag in files]
     unknown = [tag for tag in tags if not 0 < tag <= session.tree.last_tag]

@@ -11,6 +11,7 @@ from magic_context.transcript.text import clean, untag
 
 IMAGE_TOKENS = 1600
 PART_TOKENS = 3  # a provider's framing around each part
+LARGE_CONTEXT = 1000  # characters; less is not worth a tag
 
 
 def identity(message: Message) -> str:
@@ -56,6 +57,10 @@ def _measured(part: Part, tag: int) -> Part:
     return replace(part, text=clean(part.text), tag=tag, tokens=size)
 
 
+def _is_large_context(part: Part) -> bool:
+    return part.replaceable and len(part.text) > LARGE_CONTEXT
+
+
 def number(message: Message, fresh: Iterator[int], calls: Mapping[str, int]) -> Message:
     """Tag and count a new message. `calls` has the tags of the calls that it may answer."""
     known, parts = dict(calls), []
@@ -65,7 +70,7 @@ def number(message: Message, fresh: Iterator[int], calls: Mapping[str, int]) -> 
             tag = known[part.call_id] = next(fresh)
         elif part.kind == "result":
             tag = known.get(part.call_id) or next(fresh)
-        elif part.kind in ("text", "media") or part.replaceable:
+        elif part.kind in ("text", "media") or _is_large_context(part):
             tag = next(fresh)
         parts.append(_measured(part, tag))
     return replace(message, parts=tuple(parts))
@@ -73,12 +78,13 @@ def number(message: Message, fresh: Iterator[int], calls: Mapping[str, int]) -> 
 
 def renumber(message: Message, stored: Message) -> Message:
     """A message as the host gives it now, with the tags that it got when it was recorded."""
-    twins: dict[tuple[str, str], list[Part]] = {}
+    twins: dict[tuple[str, str, bool], list[Part]] = {}
     for part in reversed(stored.parts):
-        twins.setdefault((part.kind, part.call_id), []).append(part)
+        twins.setdefault((part.kind, part.call_id, _is_large_context(part)), []).append(part)
     parts = []
     for part in message.parts:
-        waiting = twins.get((part.kind, part.call_id))
+        # A host may reorder its reminders, and a tag must not pass to one that cannot be replaced.
+        waiting = twins.get((part.kind, part.call_id, _is_large_context(part)))
         twin = waiting.pop() if waiting else Part(part.kind)
         same = twin.tokens and twin.text == part.text and twin.media == part.media
         parts.append(replace(twin, label=part.label) if same else _measured(part, twin.tag))

@@ -27,15 +27,16 @@ class Route(Struct, frozen=True):
     name: str  # for people: "an approved plan"
     meaning: Meaning
     kind: Kind = "context"  # of the part: context, text or result
-    tool: str = ""  # for a result, the tool that gave it
+    tool: str = ""  # for a result, a regular expression for the whole name of the tool that gave it
     error: bool | None = None  # for a result, whether it must be an error
-    label: str = ""  # the part's label
+    label: str = ""  # a regular expression for the part's whole label; it too may have a group named `topic`
     # Regular expressions, searched in the part's text and in the JSON arguments of a result's call. A group named
     # `text` narrows the route to that stretch of the part, and one named `topic` is added to the topic.
     pattern: str = ""
     call_pattern: str = ""
     topic: str = ""  # without one, an instruction is replaced only by the very same text
     forgeable: bool = False  # a tool's output could hold the same words, so they never become a rule or a memory
+    for_one_turn: bool = False  # an instruction that the host repeats at each prompt, and ends by leaving it out
 
 
 class Said(NamedTuple):
@@ -48,18 +49,24 @@ class Said(NamedTuple):
     topic: str = ""
     forgeable: bool = False
     call: Part | None = None  # what it answers, if it came as a result
+    for_one_turn: bool = False
 
     @property
     def is_standing(self) -> bool:
         return self.meaning in ("instruction", "revocation")
 
+    @property
+    def is_in_output(self) -> bool:
+        """Whether the host put it into a result, beside the tool's own output."""
+        return self.part.kind == "result" and self.forgeable and self.meaning != "user" and self.text != self.part.text
+
 
 def _fits(route: Route, part: Part, call: Part | None) -> bool:
     return (
         route.kind == part.kind
-        and route.label in ("", part.label)
-        and route.tool in ("", call.tool if call else "")
         and route.error in (None, part.error)
+        and (not route.label or bool(re.fullmatch(route.label, part.label)))
+        and (not route.tool or bool(call and re.fullmatch(route.tool, call.tool)))
     )
 
 
@@ -67,10 +74,11 @@ def _taken(route: Route, part: Part, call: Part | None) -> Iterator[Said]:
     if not (in_call := re.search(route.call_pattern, call.text if call else "")):
         return
     for found in re.finditer(route.pattern or r"\A", part.text):
-        groups = in_call.groupdict() | found.groupdict()
+        in_label = re.fullmatch(route.label, part.label)
+        groups = (in_label.groupdict() if in_label else {}) | in_call.groupdict() | found.groupdict()
         text = (groups["text"] or "") if "text" in groups else part.text
         topic = f"{route.topic} {groups.get('topic') or ''}".strip() or topic_of(text)
-        yield Said(route.meaning, text, part, route.name, topic, route.forgeable, call)
+        yield Said(route.meaning, text, part, route.name, topic, route.forgeable, call, route.for_one_turn)
         if not groups:
             return
 

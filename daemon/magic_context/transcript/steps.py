@@ -13,6 +13,8 @@ from magic_context.transcript.tool_call import ToolCall
 
 _ASKED_WITHIN = 600  # steps
 
+_NOT_THE_USER = ("assistant", "summary")
+
 
 @dataclass(slots=True)
 class Step:
@@ -102,11 +104,7 @@ class Timeline:
         step.end = entry.ordinal
         for part in message.parts:
             step.tokens += part.tokens
-            if (
-                message.role != "assistant"
-                and part.kind != "result"
-                and not (message.role == "summary" and part.kind == "text")
-            ):
+            if part.kind == "context" or (part.kind in ("text", "media") and message.role not in _NOT_THE_USER):
                 step.said += classify(self.routes, part)
             if message.pinned and part.kind == "context":
                 step.said.append(Said("instruction", part.text, part, "the host's instructions", topic_of(part.text)))
@@ -135,9 +133,10 @@ class Timeline:
         item = next((item for item in step.items if item.call.call_id == result.call_id and not item.result), None)
         if item is None:
             step.items.append(item := ToolCall(Part("call", "{}", result.call_id, result.tool, tag=result.tag)))
-        item.answer(result, ordinal, self.tools)
+        said = classify(self.routes, result, item.call)
+        step.said += said
+        item.answer(result, ordinal, self.tools, [each for each in said if each.is_in_output])
         self.files.add(item, step.ordinal, step.reply_count)
-        step.said += classify(self.routes, result, item.call)
 
     def truncate(self, depth: int) -> None:
         """Keep the first `depth` messages."""

@@ -1,12 +1,13 @@
 """A tool call with its result, and what we can tell of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from magic_context.transcript import shell, verdicts
 from magic_context.transcript.activity import InnerCall, ToolUse, arguments, first_string, strings
 from magic_context.transcript.message import Part
+from magic_context.transcript.routes import Said
 from magic_context.transcript.touches import Touch, path_of, touches
 
 
@@ -20,6 +21,7 @@ class ToolCall:
     result: Part | None = None
     ordinal: int = 0  # of the message that holds the result
     touches: tuple[Touch, ...] = ()
+    instructions: tuple[str, ...] = ()  # that the host put into the result; they outlast it
 
     @classmethod
     def of(cls, call: Part, tools: Mapping[str, ToolUse]) -> "ToolCall":
@@ -33,11 +35,16 @@ class ToolCall:
         commands = (first_string(each.arguments, tools[each.tool].subject) for each in inner if each.tool in tools)
         return cls(call, use.kind, subject="\n".join(filter(None, commands)))
 
-    def answer(self, result: Part, ordinal: int, tools: Mapping[str, ToolUse]) -> None:
+    def answer(self, result: Part, ordinal: int, tools: Mapping[str, ToolUse], added: Sequence[Said] = ()) -> None:
+        """`added` is what the host put into the result, which is no part of a file that the result shows."""
         self.result, self.ordinal = result, ordinal
+        self.instructions = tuple(dict.fromkeys(said.text for said in added if said.is_standing))
         if (use := tools.get(self.call.tool)) is None:
             return
-        given, output = arguments(self.call), None if result.media else result.text
+        own = result.text
+        for said in added:
+            own = own.replace(f"\n\n{said.text}", "").removeprefix(f"{said.text}\n")
+        given, output = arguments(self.call), None if result.media else own
         if use.inner is None:
             self.touches = tuple(touches(use, given, output, result.error))
         elif (inner := use.inner(given, result.text)) is None:  # it may have changed any file that it names

@@ -12,7 +12,7 @@ from magic_context.transcript.message import Json
 # Hosts cut a read at about 2000 lines or 50 KB. A result near either may not be the whole file.
 _UNCUT_LINES, _UNCUT_CHARACTERS = 1900, 45_000
 # Some cut it sooner, or give only an outline, and then end with a note that says so.
-_CUT_NOTE = re.compile(r"^[\[(].*\b(Showing|[Mm]ore lines|elided|exceeds|capped)\b.*[\])]$", re.MULTILINE)
+_CUT_NOTE = re.compile(r"^[\[(].*\b(Showing|[Mm]ore lines|elided|exceeds|capped|[Tt]runcated)\b.*[\])]$", re.MULTILINE)
 # A command's output may be cut anywhere, or replaced by the host's or the program's own words.
 _NOT_THE_FILE = re.compile(
     r"\d+ (?:tokens|lines|chars|characters|bytes) (?:truncated|omitted)|[Oo]utput (?:truncated|too large)"
@@ -147,3 +147,6 @@ def _touches(use: ToolUse, given: Json, output: str | None, failed: bool) -> Ite
     elif use.kind == "edit":
         olds, news = list(strings(given, use.old)), list(strings(given, use.new))
         yield Touch("edit", path, edits=tuple(zip(olds, news, strict=True)) if len(olds) == len(news) else ())
+        if use.path_pattern and not first_string(given, use.path):  # one patch may change several files
+            named = (found[1].removeprefix("./") for found in re.finditer(use.path_pattern, "\n".join(strings(given))))
+            yield from (Touch("edit", other) for other in dict.fromkeys(named) if other != path)

@@ -24,9 +24,11 @@ def instructions(state: State, room: int) -> list[tuple[Step, Said]]:
     One that replaces or revokes another in view stays even without room, or the other would hold again.
     """
     told = [(step, said) for step in state.steps for said in step.said if said.is_standing]
+    answers = (answer_before(state.timeline, step) for step in reversed(state.steps) if step.is_prompt)
+    last_turn_end = next((answer.ordinal for answer in answers if answer), 0)
     times, found = Counter(said.topic for _, said in told), []
     for step, said in reversed(told):
-        if not (count := times.pop(said.topic, 0)):
+        if not (count := times.pop(said.topic, 0)) or (said.for_one_turn and step.ordinal < last_turn_end):
             continue
         if count > 1 or (said.meaning == "instruction" and rough(said.text) <= room):
             found.append((step, said))
@@ -49,7 +51,7 @@ def standing(state: State, limits: Limits) -> Standing:
     view, held = state.view, instructions(state, limits.words)
     handoff = view.handoff_steps if limits.in_hand else view.handoff_steps[-1:]
     steps = {step.ordinal for step, _ in held} | _latest_exchanges(state, limits) | set(handoff)
-    parts = {said.part.tag for _, said in held}
+    parts = {said.part.tag for _, said in held if not said.is_in_output}
     parts |= {item.call.tag for step in state.steps if step.ordinal in handoff for item in step.items}
     calls = (item for step in state.steps for item in step.items)
     todos = [item for item in calls if item.kind == "todo" and item.result and not item.result.error]

@@ -71,7 +71,7 @@ def _stand_ins(state: State, needs: Needs, staying: Sequence[Step], boundary: Po
                 new = stand_ins.hidden(part, item, ordinal, tagged, needs.reasons.get(part.tag, Reason.SUPERSEDED))
             elif earlier and earlier.kind == Kind.HIDDEN and view.tagged != tagged:
                 new = stand_ins.hidden(part, item, ordinal, tagged, earlier.reason)
-            if stand_in := replace(new, since=head) if new else earlier:
+            if stand_in := replace(stand_ins.with_instructions(new, item), since=head) if new else earlier:
                 found[part.tag] = stand_in
     return found
 

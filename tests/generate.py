@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 from pathlib import Path
+from typing import get_args
 from unittest import mock
 
 import click
@@ -15,6 +16,7 @@ from magic_context.base import discovery
 from magic_context.cli.main import cli
 from magic_context.config import reference
 from magic_context.rpc.table import METHODS
+from magic_context.transcript.routes import Meaning
 
 ROOT = Path(__file__).parent.parent
 MARK = "<!-- `python -m tests.generate` writes the rest of this page. -->\n"
@@ -81,12 +83,26 @@ def host_files():
     return made, "\n" + "\n".join(rows) + "\n"
 
 
+def routes():
+    meanings = {"user": "The user's words"} | {each: each.title() for each in get_args(Meaning) if each != "user"}
+    text = ""
+    for host in sorted(adapter.installed(), key=lambda host: host.title):
+        text += f"\n## {host.title}\n\n| Route | Meaning |\n|---|---|\n"
+        for meaning, title in meanings.items():
+            found = [route for route in host.routes if route.meaning == meaning]
+            for name in dict.fromkeys(route.name for route in found):
+                mark = " †" * any(route.forgeable for route in found if route.name == name)
+                text += f"| {name[0].upper()}{name[1:]}{mark} | {title} |\n"
+    return text
+
+
 def files():
     made, table = host_files()
     pages = {
         "docs/configuration.md": "\n" + reference.table(),
         "docs/commands.md": commands(),
         "docs/methods.md": methods(),
+        "docs/routes.md": routes(),
         "host-configs/README.md": table,
     }
     made |= {

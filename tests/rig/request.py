@@ -91,7 +91,9 @@ class Request:
         total = position = 0
         previous = None
         prompt = [block for block in as_blocks(body.get("system")) if not block["text"].startswith(BILLING)]
-        groups = [("tools", "tools", body.get("tools")), ("prompt", "system", prompt)]
+        # A deferred tool is no part of the prefix: it is loaded where a message refers to it.
+        tools = [tool for tool in body.get("tools") or [] if not tool.get("defer_loading")]
+        groups = [("tools", "tools", tools), ("prompt", "system", prompt)]
         groups += [(m["role"], f"messages.{i}.content", m["content"]) for i, m in enumerate(body["messages"])]
         for role, path, content in groups:
             before = binding.digest()

@@ -8,6 +8,7 @@ from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec
 from magic_context_adapters.ck_mc.installer import ClaudeInstaller
 from magic_context_adapters.ck_mc.names import HOST, PROGRAM
 from magic_context_adapters.ck_mc.reader import TranscriptReader
+from magic_context_adapters.ck_mc.routes import ROUTES
 from magic_context_adapters.gateway.openai.chat_codec import ChatCodec
 from magic_context_adapters.gateway.openai.responses_codec import ResponsesCodec
 
@@ -29,12 +30,14 @@ CK_MC = Adapter(
         "MultiEdit": ToolUse("edit", path=("file_path",), old=("old_string",), new=("new_string",)),
         "NotebookEdit": ToolUse("edit", path=("notebook_path",)),
         "Bash": ToolUse("command", subject=("command",)),
+        "PowerShell": ToolUse("command", subject=("command",)),
         "Grep": ToolUse("search", subject=("pattern",)),
         "Glob": ToolUse("search", subject=("pattern",)),
         "WebFetch": ToolUse("fetch", subject=("url",)),
         "WebSearch": ToolUse("fetch", subject=("query",)),
         "TodoWrite": ToolUse("todo"),
     },
+    routes=ROUTES,
     reader=TranscriptReader(),
     installer=ClaudeInstaller(),
     next_step="Plain `claude` has memory and search. For endless sessions, use `magic-context run -- claude`.",

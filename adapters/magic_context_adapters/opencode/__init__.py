@@ -6,6 +6,7 @@ from magic_context_adapters.opencode.codec1 import Codec1
 from magic_context_adapters.opencode.codec2 import Codec2
 from magic_context_adapters.opencode.installer import PluginInstaller
 from magic_context_adapters.opencode.reader import DatabaseReader
+from magic_context_adapters.opencode.routes import ROUTES
 
 _FILE = ("filePath", "path")  # version 1's name, then version 2's
 _SHELL = ToolUse("command", subject=("command",))
@@ -30,6 +31,7 @@ OPENCODE = Adapter(
         "websearch": ToolUse("fetch", subject=("query",)),
         "todowrite": ToolUse("todo"),
     },
+    routes=ROUTES,
     reader=DatabaseReader(),
     installer=PluginInstaller(),
     next_step="Restart OpenCode. With version 2, run `opencode service stop` as well.",

@@ -8,6 +8,10 @@ from magic_context_adapters.opencode.sites import Site, compact, inline_media, p
 
 _INLINED = ("text/plain", "application/x-directory")  # the model gets these as synthetic text instead
 _SPOKEN = {"compaction": "What did we do so far?", "subtask": "The following tool was executed by the user"}
+_MODE_CHANGES = {
+    "<system-reminder>\nPlan mode is active.": "start of plan mode",
+    "<system-reminder>\nYour operational mode has changed from plan": "end of plan mode",
+}
 _INTERRUPTED = "[Tool execution was interrupted]"
 
 
@@ -46,15 +50,21 @@ def _is_left_out(info: Json, parts: Sequence[Part]) -> bool:
     return error.get("name") != "MessageAbortedError" or all(part.kind == "reasoning" for part in parts)
 
 
+def _mode_change(parts: list[Json]) -> str:
+    """The label for a prompt that comes with one of these reminders, which are no parts of their own."""
+    added = [part.get("text", "") for part in parts if part.get("synthetic")]
+    return next((label for opening, label in _MODE_CHANGES.items() for text in added if text.startswith(opening)), "")
+
+
 def _user(parts: list[Json]) -> Iterator[Site]:
     for index, part in enumerate(parts):
         at = ("parts", index)
         if part["type"] == "text" and part["text"] and not part.get("ignored"):
             if not part.get("synthetic"):
-                yield text_site(Part("text", part["text"]), at)
+                yield text_site(Part("text", part["text"], label=_mode_change(parts)), at)
             # Plan mode's reminder moves to the newest prompt, and a message must stay the same when it leaves.
             elif not part["text"].startswith("<system-reminder>"):
-                yield text_site(Part("context", part["text"]), at)
+                yield text_site(Part("context", part["text"], replaceable=True), at)
         elif part["type"] == "file" and part["mime"] not in _INLINED:
             yield text_site(Part("media", media=inline_media([(part["mime"], part["url"])])), at)
         elif part["type"] in _SPOKEN:

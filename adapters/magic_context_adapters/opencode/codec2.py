@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from magic_context.transcript.edits import PartEdit, Patch, Prefix, Replace, Suffix
-from magic_context.transcript.message import Json, Kind, Media, Message, Part
+from magic_context.transcript.message import Json, Media, Message, Part
 from magic_context_adapters.opencode.sites import Path, Site, compact, inline_media, patches, text_site
 
 _CHECKPOINT = "<conversation-checkpoint>\n"
@@ -17,7 +17,7 @@ class Codec2:
         # An assistant message with no id is the host's notice of a step limit, which is gone by the next request.
         if not parts or (raw["role"] == "assistant" and not raw.get("id")):
             return None
-        return Message(raw["role"], parts, pinned=raw["role"] == "system")
+        return Message(raw["role"], parts)
 
     def patch(self, raw: Json, edits: Sequence[PartEdit]) -> Iterable[Patch]:
         sites = list(_sites(raw))
@@ -52,7 +52,7 @@ def _sites(raw: Json) -> Iterator[Site]:
         at = ("content", index)
         match block["type"]:
             case "text" if block["text"]:
-                yield text_site(Part(_text_kind(raw, index), block["text"]), at)
+                yield text_site(_text(raw, index), at)
             case "compaction":  # made by the provider, and often unreadable
                 yield Site(Part("context", block.get("text") or ""), at)
             case "reasoning":
@@ -72,14 +72,17 @@ def _is_checkpoint(raw: Json, block: Json) -> bool:
     return raw["role"] == "user" and str(block.get("text")).startswith(_CHECKPOINT)
 
 
-def _text_kind(raw: Json, index: int) -> Kind:
-    if raw["role"] == "assistant":
-        return "text"
+def _text(raw: Json, index: int) -> Part:
     block, following = raw["content"][index], raw["content"][index + 1 : index + 2]
+    if raw["role"] == "assistant":
+        return Part("text", block["text"])
+    if raw["role"] != "user" or _is_checkpoint(raw, block):
+        return Part("context", block["text"], label=raw["role"])
     names_media = block["text"].startswith("Attached file: ") and following and following[0]["type"] == "media"
-    added = names_media or "attachment" in (block.get("metadata") or {}) or _is_checkpoint(raw, block)
+    added = names_media or "attachment" in (block.get("metadata") or {})
     # Prompts always have metadata; the host's notices, such as the end of a background job, have none.
-    return "text" if raw["role"] == "user" and "metadata" in raw and not added else "context"
+    is_prompt = "metadata" in raw and not added
+    return Part("text", block["text"]) if is_prompt else Part("context", block["text"], replaceable=True)
 
 
 def _result(block: Json, at: Path) -> Site:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from magic_context.transcript.edits import PartEdit, Patch, Prefix, Remove, Replace, Suffix
-from magic_context.transcript.message import Json, Kind, Media, Message, Part, Role
+from magic_context.transcript.message import Json, Media, Message, Part, Role
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "compactionSummary": "summary"}
 _OPS: dict[type, Any] = {Prefix: "prefix", Suffix: "suffix", Replace: "set"}
 _UNFINISHED = ("aborted", "error", "assistant_stop_aborted", "assistant_stop_error")
+_REPLACEABLE = ("bashExecution", "pythonExecution", "fileMention")  # of the messages with no content list
 _FOR_ONE_RUN = ("prewalk-plan", "vibe-mode-context")
 
 
@@ -30,10 +31,18 @@ def _media(block: Json) -> Media:
     return Media(block.get("mimeType", ""), block.get("data", ""))
 
 
-def _part(block: Json, words: Kind) -> Part:
+def _added(raw: Json, text: str) -> Part:
+    """Text from the host or an extension."""
+    role, custom = raw.get("role", ""), raw.get("customType")
+    label = f"{'shown' if raw.get('display') else 'hidden'} {custom}" if custom else role
+    return Part("context", text, label=label, replaceable="content" in raw or role in _REPLACEABLE)
+
+
+def _part(block: Json, raw: Json) -> Part:
     match block.get("type"):
         case "text":
-            return Part(words, block.get("text") or "")
+            text = block.get("text") or ""
+            return Part("text", text) if raw.get("role") in ("user", "assistant") else _added(raw, text)
         case "thinking" | "redactedThinking":
             # A signature holds the whole reasoning, encrypted, even when the text is a summary of it or empty.
             sealed = block.get("thinkingSignature") or block.get("data") or ""
@@ -54,6 +63,13 @@ def _host_text(raw: Json) -> str:
     return _json({key: value for key, value in raw.items() if key not in ("role", "timestamp")})
 
 
+def _with_text(raw: Json, text: str) -> Json:
+    """Such a message, showing this text. It still names its command or its files."""
+    if "files" in raw:
+        return raw | {"files": [{"path": ", ".join(file["path"] for file in raw["files"]), "content": text}]}
+    return raw | {"output": text.removeprefix(_host_text(raw | {"output": ""})), "images": []}
+
+
 def _is_fleeting(raw: Json) -> bool:
     """An unfinished reply, a result made up for one of its calls, or an instruction for one run.
 
@@ -69,7 +85,7 @@ def decode(raw: Json) -> Message | None:
     role, blocks, stamp = raw.get("role", ""), _blocks(raw), raw.get("timestamp")
     time = stamp / 1000 if isinstance(stamp, int | float) else 0.0
     if role == "assistant" and _is_fleeting(raw):
-        said = [_part(block, "text") for block in blocks]
+        said = [_part(block, raw) for block in blocks]
         said += [Part("context", raw["errorMessage"])] if raw.get("errorMessage") else []
         return Message("assistant", tuple(said), time, aside=True) if said else None
     if role == "system" or raw.get("excludeFromContext") or _is_fleeting(raw) or (role == "assistant" and not blocks):
@@ -79,8 +95,7 @@ def decode(raw: Json) -> Message | None:
         media = tuple(_media(block) for block in blocks if block.get("type") == "image")
         result = Part("result", text, raw["toolCallId"], raw.get("toolName", ""), bool(raw.get("isError")), media)
         return Message("tool", (result,), time)
-    words: Kind = "text" if role in ("user", "assistant") else "context"
-    parts = [_part(block, words) for block in blocks] if "content" in raw else [Part("context", _host_text(raw))]
+    parts = [_part(block, raw) for block in blocks] if "content" in raw else [_added(raw, _host_text(raw))]
     return Message(_ROLES.get(role, "user"), tuple(parts), time)
 
 
@@ -96,6 +111,8 @@ class PiCodec:
         for edit in edits:
             if isinstance(edit, Remove):
                 yield Patch("remove", (*content, edit.part))
+            elif raw["role"] in _REPLACEABLE:
+                yield Patch("set", (edit.message,), _with_text(raw, edit.text))
             elif is_string:
                 yield Patch(_OPS[type(edit)], content, edit.text)
             elif is_result and (isinstance(edit, Replace) or not texts):

@@ -27,12 +27,14 @@ class ClaudeCode(Host):
     model_id = MAIN
     # Its other tools would fill a small test window by themselves.
     tools = "Bash,Read,Agent"
+    asking_tools = ""  # more tools, whose calls wait for the user
 
     @property
     def config_dir(self):
         return self.home / ".claude"
 
     def prepare_home(self):
+        self.decisions = {}  # by call id, what the user says when asked; any other call is allowed
         self.model.system_messages, self.model.is_agent = True, is_agent
         self.env |= dict.fromkeys((*OFFLINE, "DISABLE_AUTOUPDATER", "CLAUDE_CODE_GATEWAY_HINT_HEADERS"), "1")
         self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": KEY}
@@ -49,7 +51,8 @@ class ClaudeCode(Host):
         """Starts the terminal interface."""
         denial = [f"--disallowedTools=mcp__magic-context__{name}" for name in self.denied]
         allowed = "Bash,Read,Edit" if self.tools == "default" else self.tools
-        options = [f"--tools={self.tools}", f"--allowedTools={allowed}", "--permission-mode=manual", *denial]
+        tools = ",".join(filter(None, [self.tools, self.asking_tools]))
+        options = [f"--tools={tools}", f"--allowedTools={allowed}", "--permission-mode=manual", *denial]
         if not self.wired:  # or a resumed conversation keeps the definitions of tools that are gone
             options.append("--system-prompt-snapshot=off")
         return [*([COMMAND, "run", "--"] if self.wired else []), self.program, f"--model={self.model_id}", *options]
@@ -59,6 +62,7 @@ class ClaudeCode(Host):
 
     def _launch(self, *arguments):
         streams = ["--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
+        streams += ["--permission-prompt-tool=stdio"] if self.asking_tools else []
         self.events, self._inbox = [], queue.Queue()
         self.spawn(*self.command_line(), *streams, *arguments)
         threading.Thread(target=self._listen, args=(self.process.stdout, self._inbox), daemon=True).start()
@@ -71,13 +75,23 @@ class ClaudeCode(Host):
                 inbox.put(json.loads(line))
         inbox.put(None)
 
-    def _exchange(self, message, until):
+    def _send(self, message):
         self.process.stdin.write(json.dumps(message).encode() + b"\n")
         self.process.stdin.flush()
+
+    def _decide(self, request_id, asked):
+        decision = self.decisions.get(asked["tool_use_id"], {"behavior": "allow", "updatedInput": asked["input"]})
+        response = {"subtype": "success", "request_id": request_id, "response": decision}
+        self._send({"type": "control_response", "response": response})
+
+    def _exchange(self, message, until):
+        self._send(message)
         while True:
             event = self._inbox.get(timeout=PATIENCE)
             assert event, f"Claude Code exited: {(self.home / 'stderr.txt').read_text()[-2000:]}"
             self.events.append(event)
+            if event["type"] == "control_request":
+                self._decide(event["request_id"], event["request"])
             if event["type"] == until:
                 return event
 

@@ -41,13 +41,14 @@ def dropping(call_id):
     return use(call_id, f"{OURS}ctx_reduce", drop="2")
 
 
-async def dropped(bench):
+async def dropped(bench, log=LOG, left=""):
     """A history whose log the agent has dropped."""
     bench.model.script.append(answer(dropping("drop")))
-    assert shown(await bench.send(HISTORY), "log") == f"§2§ {LOG}"
+    history = [user("Look."), *step("log", log)]
+    assert shown(await bench.send(history), "log") == f"§2§ {log}"
     reply = await bench.tool("ctx_reduce", "drop", drop="2")
-    history = [*HISTORY, assistant(thinking(), dropping("drop")), user(result("drop", reply))]
-    assert shown(await bench.send(history), "log") == "[dropped §2§]"
+    history += [assistant(thinking(), dropping("drop")), user(result("drop", reply))]
+    assert shown(await bench.send(history), "log") == f"[dropped §2§]{left}"
     return history
 
 
@@ -97,7 +98,7 @@ async def test_a_prompt_that_joins_the_last_results_keeps_the_view(bench, added)
 
 
 @pytest.mark.parametrize("bench", [{"window": 20_000}], indirect=True)
-@pytest.mark.parametrize("words", [queued("Use tabs."), "Contents of /app/sub/CLAUDE.md:\n\nUse tabs."])
+@pytest.mark.parametrize("words", ["Plan mode is active. Use tabs.", "Contents of /app/sub/CLAUDE.md:\n\nUse tabs."])
 async def test_instructions_inside_a_result_outlast_it_and_stay_inside(bench, words):
     history = [user("Look."), *step("log", f"{LOG}\n\n{reminder(words)}\n\n{reminder('9 tokens left')}")]
     for n in range(30):
@@ -107,6 +108,11 @@ async def test_instructions_inside_a_result_outlast_it_and_stay_inside(bench, wo
     assert shown(sent, "log").startswith("[dropped §2§]")
     assert shown(sent, "log").endswith(f"\n\n{reminder(words)}")
     assert json.dumps(sent).count("Use tabs.") == 1
+
+
+@pytest.mark.parametrize("words", [queued("Use tabs."), "## Exited Plan Mode", "Contents of /app/CLAUDE.md:\n\nTabs."])
+async def test_what_the_host_put_into_a_result_outlasts_the_agents_drop(bench, words):
+    await dropped(bench, f"{LOG}\n\n{reminder(words)}", left=f"\n\n{reminder(words)}")
 
 
 async def test_side_requests_see_the_view_and_advance_nothing(bench, heard):

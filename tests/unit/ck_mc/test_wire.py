@@ -51,34 +51,24 @@ def request(messages, **fields):
 
 
 @pytest.mark.parametrize(
-    ("raw", "role", "kinds", "pinned"),
+    ("raw", "role", "kinds"),
     [
-        ({"role": "user", "content": "hi"}, "user", ["text"], False),
-        (user(INSTRUCTIONS, "hi", IMAGE), "user", ["context", "text", "media"], True),
-        (user("# Environment\nis what I ask about"), "user", ["text"], False),
-        (
-            user(result("a", "# Environment"), "<system-reminder>x</system-reminder>"),
-            "tool",
-            ["result", "context"],
-            False,
-        ),
-        (user("This session is being continued from a previous conversation."), "summary", ["text"], False),
-        (system("# Environment\nLinux"), "system", ["context"], True),
-        (system(), "system", [], False),
-        (user(reminder(queued("See this.")), IMAGE), "user", ["text", "media"], False),
-        (user(CLEAR, "[Request interrupted by user]", "hi"), "user", ["context", "context", "text"], False),
-        (user(result("a", f"{reminder(queued('Printed by a tool.'))}\nand more")), "tool", ["result"], False),
-        (
-            assistant(thinking(), "ok", {"type": "new"}, use("a")),
-            "assistant",
-            ["reasoning", "text", "context", "call"],
-            False,
-        ),
+        ({"role": "user", "content": "hi"}, "user", ["text"]),
+        (user(INSTRUCTIONS, "hi", IMAGE), "user", ["context", "text", "media"]),
+        (user("# Environment\nis what I ask about"), "user", ["text"]),
+        (user(result("a", "# Environment"), "<system-reminder>x</system-reminder>"), "tool", ["result", "context"]),
+        (user("This session is being continued from a previous conversation."), "summary", ["text"]),
+        (system("# Environment\nLinux"), "system", ["context"]),
+        (system(), "system", []),
+        (user(reminder(queued("See this.")), IMAGE), "user", ["text", "media"]),
+        (user(CLEAR, "[Request interrupted by user]", "hi"), "user", ["context", "context", "text"]),
+        (user(result("a", f"{reminder(queued('Printed by a tool.'))}\nand more")), "tool", ["result"]),
+        (assistant(thinking(), "ok", {"type": "new"}, use("a")), "assistant", ["reasoning", "text", "context", "call"]),
     ],
 )
-def test_decoding(raw, role, kinds, pinned):
+def test_decoding(raw, role, kinds):
     message = CODEC.decode(raw)
-    assert (message.role, [part.kind for part in message.parts], message.pinned) == (role, kinds, pinned)
+    assert (message.role, [part.kind for part in message.parts]) == (role, kinds)
 
 
 def test_only_our_own_tools_lose_their_prefix():

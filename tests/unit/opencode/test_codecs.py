@@ -77,7 +77,7 @@ def test_version_1_tags_only_what_the_user_typed_and_the_model_sees():
 
 
 def test_a_prompt_is_the_same_with_and_without_plan_modes_reminder():
-    reminder = {"type": "text", "text": "<system-reminder>\nPlan mode is active.", "synthetic": True}
+    reminder = {"type": "text", "text": "<system-reminder>\n# Plan Mode - System Reminder", "synthetic": True}
     assert V1.decode(user1("plan it", reminder)) == V1.decode(user1("plan it"))
 
 
@@ -106,14 +106,13 @@ def test_a_reply_that_the_user_stopped_is_kept():
     assert kinds(V1, assistant1({"type": "text", "text": "half"}, error={"name": "MessageAbortedError"})) == ["text"]
 
 
-def test_the_hosts_own_summaries_and_instructions_are_recognised():
+def test_the_hosts_own_summaries_are_recognised():
     summary = V1.decode(assistant1({"type": "text", "text": "So far"}, summary=True))
     assert (summary.role, summary.parts[0].kind) == ("summary", "context")  # a tag there would be the assistant's
     assert V2.decode({"role": "assistant", "content": [{"type": "compaction"}]}).role == "summary"
     assert kinds(V1, user1({"type": "compaction"})) == ["context"]  # without it, the summary would open the request
     assert V1.decode({**user1("hi"), "info": {"role": "user", "summary": {"diffs": []}}}).role == "user"
     assert V2.decode(V2.user_message("<conversation-checkpoint>\nSo far", 0, {})).role == "summary"
-    assert V2.decode({"role": "system", "content": [{"type": "text", "text": "AGENTS.md changed"}]}).pinned
 
 
 def test_version_2_tells_the_users_words_from_attachments_and_notices():

@@ -3,9 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from magic_context.transcript.edits import PartEdit, Patch, Prefix, Remove, Replace, Suffix
 from magic_context.transcript.message import Json, Kind, Media, Message, Part, Role
 from magic_context_adapters.ck_mc import wording
+from magic_context_adapters.ck_mc.anthropic.grouping import SPLIT_OFF
 from magic_context_adapters.ck_mc.names import TOOL_PREFIX
 
 REASONING = ("thinking", "redacted_thinking")
@@ -27,10 +30,9 @@ class MessagesCodec:
     def decode(self, raw: Json) -> Message:
         parts = tuple(_part(block, raw["role"]) for block in blocks(raw.get("content")))
         role = _role(raw["role"], parts)
-        if riders := "".join(wording.riders(part.text) for part in parts if part.kind == "result"):
-            return Message(role, (*parts, Part("context", riders)), pinned=True)  # they outlast their result
-        pinned = role != "assistant" and any(p.kind == "context" and wording.is_standing(p.text) for p in parts)
-        return Message(role, parts, pinned=pinned)
+        if any(wording.riders(part.text) for part in parts if part.kind == "result"):
+            return Message(role, (*parts, Part("context")))  # stored sessions have a part for them here
+        return Message(role, _with_skills(parts, raw) if role == "user" else parts)
 
     def patch(self, raw: Json, edits: Sequence[PartEdit]) -> Iterator[Patch]:
         content = blocks(raw["content"])
@@ -52,13 +54,22 @@ def _role(role: str, parts: Sequence[Part]) -> Role:
     return "summary" if first.startswith(wording.SUMMARY) else "user"
 
 
+def _with_skills(parts: Sequence[Part], raw: Json) -> tuple[Part, ...]:
+    names = wording.skill_texts([block.get("text", "") for block in blocks(raw.get("content"))], raw.get(SPLIT_OFF, ()))
+    return tuple(replace(part, label=f"skill {names[at]}") if at in names else part for at, part in enumerate(parts))
+
+
 def _part(block: Json, role: str) -> Part:
     kind = block.get("type")
     if kind == "text":
         text = block["text"]
         added = role == "system" or not text.strip() or (role == "user" and wording.is_added(text))
         words: Kind = "context" if added else "text"
-        return Part(words, wording.unwrapped(text) if role == "user" else text)
+        if role != "user":
+            return Part(words, text)
+        text = wording.unwrapped(text)
+        is_output = added and wording.is_output(text)
+        return Part(words, text, label="output" if is_output else "", replaceable=is_output)
     if kind in REASONING:
         return Part("reasoning", block.get("thinking", ""))
     if kind == "tool_use":
@@ -86,7 +97,9 @@ def _patch_block(block: Json, edits: Sequence[PartEdit]) -> Iterator[Patch]:
         if replacement is None:
             yield from _surround_result(block.get("content"), (*path, "content"), before, after)
         else:
-            yield Patch("set", (*path, "content"), replacement + wording.riders(_part(block, "user").text))
+            # The stand-ins of older views, and clipped texts, lack them.
+            lost = [rider for rider in wording.riders(_part(block, "user").text) if rider not in replacement]
+            yield Patch("set", (*path, "content"), "".join([replacement, *lost]))
     elif replacement is not None:
         yield Patch("set", path, text_block(replacement))
     else:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from magic_context.transcript.message import Json
 from magic_context_adapters.ck_mc import wording
 
-_SPLIT_OFF = "split_off"
+SPLIT_OFF = "split_off"  # on a message that was parted from its results: the skills that they launched
 
 
 def _is_added(block: Json) -> bool:
@@ -27,7 +27,8 @@ def regroup(messages: Iterable[Json]) -> list[Json]:
             grouped.append(message)
         elif results and not all(map(_is_added, content[results:])):
             grouped.append(message | {"content": content[:results]})
-            grouped.append(message | {"content": content[results:], _SPLIT_OFF: True})
+            skills = wording.launched_skills(content[:results])
+            grouped.append(message | {"content": content[results:], SPLIT_OFF: skills})
         elif not results and last.get("role") == "user" and all(map(_is_added, last["content"])):
             grouped[-1] = last | message | {"content": last["content"] + content}
         else:
@@ -39,10 +40,10 @@ def rejoin(messages: Iterable[Json]) -> list[Json]:
     """Put each prompt that was parted from its results back, or in its own message where they have left."""
     joined: list[Json] = []
     for message in messages:
-        if _SPLIT_OFF not in message:
+        if SPLIT_OFF not in message:
             joined.append(message)
         elif joined and joined[-1]["role"] == "user":
             joined[-1] = joined[-1] | {"content": joined[-1]["content"] + message["content"]}
         else:
-            joined.append({key: value for key, value in message.items() if key != _SPLIT_OFF})
+            joined.append({key: value for key, value in message.items() if key != SPLIT_OFF})
     return joined

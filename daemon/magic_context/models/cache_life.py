@@ -1,6 +1,7 @@
-"""How long a session's cache lasts, as far as the provider's usage reports have shown it."""
+"""How long a session's cache lasts, and what a rebuild keeps of it, as far as the provider's usage has shown."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from magic_context.transcript.message import Usage
 
@@ -11,6 +12,7 @@ class CacheLife(Struct, frozen=True, omit_defaults=True):
     model: str = ""
     bought: int = 0  # the life for which the last write was billed, if the provider says
     survived: float = 0  # the longest pause after which the history was still there
+    needs_no_marks: bool = False  # a rebuild with no breakpoint found the history in front of its change
 
     def of(self, model: str) -> "CacheLife":
         return self if self.model == model else CacheLife(model)
@@ -24,4 +26,4 @@ class CacheLife(Struct, frozen=True, omit_defaults=True):
             survived = max(survived, pause)
         elif not usage.cache_read and pause <= survived:
             survived = 0
-        return CacheLife(self.model, bought, 0 if bought < self.bought else survived)
+        return replace(self, bought=bought, survived=0 if bought < self.bought else survived)

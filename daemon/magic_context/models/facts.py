@@ -83,6 +83,7 @@ def terms(
         facts |= {"ttl": life, "write": max(facts["write"], LONG_CACHE_WRITE)}
     if facts["ttl"]:
         facts["ttl"] = max(facts["ttl"], cache.survived)
+    facts["marked"] = facts["marked"] and not cache.needs_no_marks
     facts["window"], scale = advertised_window(model), scale or facts["scale"]
     learned, override = _usable(lessons, facts["window"], fixed * scale), override_for(overrides, model.name)
     given = {_IN_TABLE.get(key, key): value for key, value in asdict(override).items() if value is not None}
@@ -106,4 +107,5 @@ def terms(
         max_images=facts["max_images"],
         max_image_bytes=facts["max_image_bytes"],
         window_is_learned="window" in learned and "window" not in given,
+        head_is_marked=facts["head_is_marked"],
     )

@@ -97,6 +97,7 @@ class Terms(Struct, frozen=True):
     max_images: int = 0  # in one request
     max_image_bytes: int = 0  # of one image, in base64
     window_is_learned: bool = False  # from a refusal, so it may no longer hold
+    head_is_marked: bool = True  # hosts put a breakpoint of their own after the system prompt and tools
 
 
 class Situation(Struct, frozen=True):
@@ -125,6 +126,11 @@ class Situation(Struct, frozen=True):
     asides: Sequence[str] = ()  # lines to add to the end of a new last message, already escaped
     first_unmanaged: int = 0  # the first ordinal that may have been sent without us
     refused: Mend = ""  # what the provider refused the last request for
+
+    @property
+    def is_unmarked(self) -> bool:
+        """Whether the request goes out with no cache breakpoint, of ours or the host's, in front of its end."""
+        return not (self.terms.head_is_marked or self.marks)
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):

@@ -8,13 +8,15 @@ import aiohttp
 import pytest
 from aiohttp import test_utils, web
 
+from magic_context.planner import plan
 from magic_context.server.commands import COMMANDS, Command
 from magic_context_adapters.codex import host_settings, launcher
 from magic_context_adapters.codex.host_settings import HostSettings
 from magic_context_adapters.gateway import peers
 from magic_context_adapters.gateway.launcher import serving
 from tests.conformance.support import rebuilds, tagged
-from tests.rig import responses
+from tests.rig import cache, responses
+from tests.rig.hosts.codex import unsigned_token
 from tests.rig.request import Refusal
 from tests.unit.codex.support import assistant, call, developer, opening, output, reasoning, step, tools, user
 
@@ -156,6 +158,31 @@ async def test_a_server_that_knows_no_cache_marks_refuses_them_only_once(codex, 
     await codex.post(HISTORY)
     await codex.post([*HISTORY, *step("next", "ok")])
     assert [sum(part.marks for part in request.parts) for request in model.requests] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("needs_marks", [True, False])
+async def test_with_a_login_a_rebuild_is_priced_as_a_full_miss_until_usage_shows_otherwise(
+    codex, monkeypatch, needs_marks
+):
+    measured, measure = [], plan.measure
+    monkeypatch.setattr(plan, "measure", lambda state: measured.append(measure(state)) or measured[-1])
+    codex.login["authorization"] = f"Bearer {unsigned_token()}"
+    codex.head.append(developer(LOG))
+    history = [*HISTORY, *step("big", LOG)]
+    await codex.post(HISTORY)
+    await codex.post(history)
+    [option], state = measured[-1].options, measured[-1].state
+    assert option.price > 1.15 * (state.situation.fixed_tokens + 1500)
+
+    if needs_marks:
+        monkeypatch.setattr(cache, "LOOK_BACK", 1)
+    history += [
+        call("drop", "ctx_reduce"),
+        output("drop", await codex.tool("ctx_reduce", {"threadId": "t1"}, drop="3")),
+    ]
+    assert bool((await codex.send(history)).usage.read) != needs_marks
+    await codex.post([*history, *step("next", "ok")])
+    assert (len(measured[-1].options) == 1) == needs_marks
 
 
 @pytest.mark.parametrize("mended", [True, False])

@@ -93,6 +93,8 @@ def options(state: State, needs: Needs, gains: Sequence[int], paid: dict[Positio
     """From the latest boundary to the earliest."""
     pieces, terms = state.pieces, state.situation.terms
     gain, rent, price = 0, 0.0, float(tuning.REBUILD_FEE)
+    if terms.marked and state.situation.is_unmarked:  # the system prompt and tools are written again too
+        price += state.situation.fixed_tokens * rewrite_price(terms)
     for index in range(len(pieces) - 1, -1, -1):
         piece = pieces[index]
         gain += gains[index]

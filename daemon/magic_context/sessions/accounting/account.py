@@ -1,7 +1,7 @@
 """One session's account. Each request is entered with our estimate, and then perhaps settled or failed."""
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from magic_context.adapter import Compaction
 from magic_context.models.cache_life import CacheLife
@@ -11,6 +11,8 @@ from magic_context.sessions.accounting.forecast import Forecast, forecast
 from magic_context.sessions.accounting.warming import Pause
 from magic_context.transcript.message import Json, Usage
 from magic_context.transcript.steps import Timeline
+
+MISCOUNT = 1.25  # how much larger than we think the provider may count the fixed prompt
 
 
 class Kept(Struct, omit_defaults=True):
@@ -54,7 +56,16 @@ class Account:
         bill = self._bill(request, usage)
         found = bill.found_history and self._before.history > request.fixed  # in less, a miscount could pass for a hit
         self.kept.cache_life = self.kept.cache_life.of(request.terms.name).learn(usage, request.pause.seconds, found)
+        if request.unmarked and request.cause and not request.cold:
+            self._learn_from_unmarked_rebuild(request, usage)
         return bill.entry()
+
+    def _learn_from_unmarked_rebuild(self, request: Forecast, usage: Usage) -> None:
+        """Such a rebuild is priced as a full miss until one reads more than the fixed prompt from the cache."""
+        fixed = request.fixed * usage.prompt / max(request.size, 1)
+        reads_history = MISCOUNT * fixed < usage.cache_read < self._before.prompt
+        if reads_history or not usage.cache_read:
+            self.kept.cache_life = replace(self.kept.cache_life, needs_no_marks=reads_history)
 
     def fail(self) -> None:
         """The latest request was not billed."""

@@ -29,6 +29,7 @@ class Forecast:
     host_skips: bool  # the host alone would make no such request
     host_steps: list[int] | None  # the sizes of all its steps, when its prompt has to be counted afresh
     host_compacts: bool  # False where the real host still compacts, so that it needs no modelling
+    unmarked: bool = False  # neither we nor the host can place a breakpoint
 
     def after_failure(self, failed: "Forecast") -> "Forecast":
         """The cache never got the failed request, so this one pays for what that brought."""
@@ -82,4 +83,5 @@ def forecast(
         host_skips=host_skips,
         host_steps=list(map(_host_tokens, timeline.steps)) if afresh else None,
         host_compacts=situation.automatic,
+        unmarked=situation.is_unmarked,
     )

@@ -11,7 +11,7 @@ from typing import Literal, Protocol
 from magic_context.errors import UserError
 from magic_context.transcript.activity import ToolUse
 from magic_context.transcript.edits import PartEdit, Patch
-from magic_context.transcript.message import Json, Message, Model
+from magic_context.transcript.message import Json, Message, Model, Part
 from magic_context.transcript.routes import Route
 
 GROUP = "magic_context.adapters"
@@ -117,6 +117,8 @@ class Adapter:
     compaction: Compaction = field(default_factory=Compaction)
     routes: Sequence[Route] = ()  # how the user speaks, and what the host says only once
     program: str = ""  # what `launch` starts, as the user types it
+    # For a host whose todo calls do not give the whole list: the open items, from each successful call with its result.
+    open_todos: Callable[[Sequence[tuple[Part, Part]]], list[str] | None] | None = None
 
 
 @functools.cache

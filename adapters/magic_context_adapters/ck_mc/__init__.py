@@ -9,6 +9,7 @@ from magic_context_adapters.ck_mc.installer import ClaudeInstaller
 from magic_context_adapters.ck_mc.names import HOST, PROGRAM
 from magic_context_adapters.ck_mc.reader import TranscriptReader
 from magic_context_adapters.ck_mc.routes import ROUTES
+from magic_context_adapters.ck_mc.tasks import open_tasks
 from magic_context_adapters.gateway.openai.chat_codec import ChatCodec
 from magic_context_adapters.gateway.openai.responses_codec import ResponsesCodec
 
@@ -38,6 +39,7 @@ CK_MC = Adapter(
         "TodoWrite": ToolUse("todo"),
     },
     routes=ROUTES,
+    open_todos=open_tasks,
     reader=TranscriptReader(),
     installer=ClaudeInstaller(),
     next_step="Plain `claude` has memory and search. For endless sessions, use `magic-context run -- claude`.",

@@ -2,7 +2,7 @@
 
 from magic_context.adapter import Adapter
 from magic_context.transcript.activity import ToolUse
-from magic_context_adapters.pi import sample
+from magic_context_adapters.pi import omp_todos, sample
 from magic_context_adapters.pi.codec import PiCodec
 from magic_context_adapters.pi.installer import OmpInstaller, PiInstaller
 from magic_context_adapters.pi.reader import OmpReader, PiReader
@@ -72,6 +72,7 @@ OMP = Adapter(
         "todo": ToolUse("todo"),
     },
     routes=OMP_ROUTES,
+    open_todos=omp_todos.open_todos,
     reader=OmpReader(_CODEC),
     installer=OmpInstaller("extension.ts"),
     next_step="Restart OMP, and type /ctx-status.",

@@ -1,6 +1,5 @@
 """The last session's work in a few lines, for a model that knows nothing else of it."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import takewhile
@@ -16,7 +15,6 @@ from magic_context.transcript.text import shorten
 
 SECTION = "where-we-left-off"
 MOST_TOKENS = 400
-_OWN_TAG = re.compile(rf"<(?=\s*/?\s*{SECTION})", re.IGNORECASE)
 _SCALES = (2, 1.6, 1.3, 1, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1)  # of every length and count below, tried in turn
 
 
@@ -129,7 +127,7 @@ def compose(
 
 
 def _keyed(lines: Sequence[str]) -> dict[str, str]:
-    return {"record": _OWN_TAG.sub("&lt;", "\n".join(lines))}
+    return {"record": "\n".join(lines)}
 
 
 def _fits(lines: Sequence[str]) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from magic_context import adapter, git
+from magic_context.adapter import Adapter
 from magic_context.base.secrets import mask
 from magic_context.errors import UserError
 from magic_context.history.record import Run, record
@@ -64,11 +65,11 @@ def find(name: str) -> SessionRow:
     return row
 
 
-def host_title(host: str) -> str:
+def _host(row: SessionRow) -> Adapter | None:
     try:
-        return adapter.load(host).title
-    except UserError:  # its adapter has been uninstalled
-        return host
+        return adapter.load(row.host)
+    except UserError:  # it has been uninstalled
+        return None
 
 
 def _entry(id: int) -> tuple[Entry, int]:
@@ -104,10 +105,7 @@ def _end(row: SessionRow) -> tuple[list[Entry], bool]:
 
 
 def steps_of(row: SessionRow, entries: Sequence[Entry]) -> list[Step]:
-    try:
-        timeline = Timeline(adapter.load(row.host).tools, adapter.load(row.host).routes)
-    except UserError:
-        timeline = Timeline({})
+    timeline = Timeline(host.tools, host.routes) if (host := _host(row)) else Timeline({})
     for entry in entries:
         timeline.append(entry)
     return timeline.steps
@@ -165,7 +163,7 @@ def read(row: SessionRow, *, everything: bool = False) -> Work | None:
     paths = dict.fromkeys(mask(_relative(path, row.directory, top)) for path in reversed(changed))
     return Work(
         session=row,
-        host=host_title(row.host),
+        host=host.title if (host := _host(row)) else row.host,
         is_whole=is_whole,
         prompts=[(ordinal, _safe(text)) for ordinal, text in (prompts if everything else prompts[-_MOST_PROMPTS:])],
         last_words=_safe(next(filter(None, map(agent_words, reversed(since))), "")),
@@ -175,7 +173,7 @@ def read(row: SessionRow, *, everything: bool = False) -> Work | None:
         last_call=_safe(f"{last.call.tool} {last.subject or last.path}".strip()) if last else "",
         changed=sorted(paths, key=lambda path: path.startswith(("/", "~"))),
         runs=[_masked_run(run) for run in runs],
-        todos=[_safe(text) for text in todos.still_open(calls)],
+        todos=[_safe(text) for text in todos.still_open(calls, host)] if host else [],
         notes=_open_notes(row),
         last_steps=steps[-min(len(steps), 8)].ordinal,
     )

@@ -22,7 +22,8 @@ def conversations(folder, path):
         for at, turns in enumerate(sessions):
             write_session(project / f"{number}-{at:03}.jsonl", project, turns)
         run_import(project)
-        yield project, Bm25((turn.text, turn.time) for turns in sessions for turn in turns), questions
+        baseline = Bm25((turn.text, turn.time) for turns in sessions for turn in turns)
+        yield project, {"plain BM25": baseline}, questions
 
 
 def wait_for_embeddings(project):
@@ -33,13 +34,14 @@ def wait_for_embeddings(project):
         time.sleep(1)
 
 
-async def measure(project, baseline, questions, shares, context):
+async def measure(project, baselines, questions, shares, context):
     async with Connection({"directory": str(project), "name": "benchmark"}) as daemon:
         for question in questions:
             hits = (await daemon.call("search.query", {"query": question.text}))["hits"]
             # LoCoMo's turns are known by their times, and a coding session's messages by their places.
             keys = [key for hit in hits for key in (hit["time"], (hit["session"], hit["ordinal"]))]
-            found = {"plain BM25, top 10": baseline.best(question.text), "search, top 10": keys}
+            found = {f"{name}, top 10": baseline.best(question.text) for name, baseline in baselines.items()}
+            found["search, top 10"] = keys
             if context:
                 reply = await daemon.call("tool.call", {"name": "get_context", "arguments": {"query": question.text}})
                 texts = [" ".join(memory["text"].split()) for memory in json.loads(reply["text"])["memories"]]
@@ -52,14 +54,14 @@ async def measure(project, baseline, questions, shares, context):
 
 def report(title, projects, context):
     shares = defaultdict(list)
-    for project, baseline, questions in projects:
+    for project, baselines, questions in projects:
         wait_for_embeddings(project)
-        asyncio.run(measure(project, baseline, questions, shares, context))
+        asyncio.run(measure(project, baselines, questions, shares, context))
     print(title)
     for method, results in shares.items():
         categories = sorted({category for category, _ in results if category})
         parts = " / ".join(f"{mean(s for c, s in results if c == category):.2f}" for category in categories)
-        print(f"  {method:<26}{mean(share for _, share in results):.3f}  of {len(results)} questions  {parts}")
+        print(f"  {method:<28}{mean(share for _, share in results):.3f}  of {len(results)} questions  {parts}")
 
 
 def main():

@@ -78,4 +78,9 @@ def coding(folder, data, repositories, questions):
             for name, numbers, text in rows(questions)
             if name in names
         ]
-        yield project, Bm25((each.text, each.place) for each in messages), asked
+        said = ("\n".join(part.text for part in each.message.parts if part.kind == "text") for each in messages)
+        baselines = {
+            "plain BM25": Bm25((each.text, each.place) for each in messages),
+            "BM25 without tools": Bm25((text, each.place) for text, each in zip(said, messages, strict=True) if text),
+        }
+        yield project, baselines, asked

@@ -12,6 +12,12 @@ class GitCommitIndexing(Section, frozen=True):
     max_commits: Annotated[int, key("How many of the newest commits to keep searchable.", ge=1, le=100_000)] = 2000
 
 
+class Hints(Section, frozen=True):
+    enabled: Annotated[
+        bool, key("When a prompt clearly concerns a past decision that is out of view, add one line that quotes it.")
+    ] = True
+
+
 class Embedding(Section, frozen=True):
     provider: Annotated[
         Literal["auto", "local", "openai-compatible", "off"],

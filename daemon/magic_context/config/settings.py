@@ -8,7 +8,7 @@ from magic_context.config.background import Dreamer, SideCalls
 from magic_context.config.context import Compaction, ContextTool, Historian, ModelOverride, PromptSurface, Todowrite
 from magic_context.config.fields import Section, key
 from magic_context.config.memory import LeftOff, Memory, SmartNotes
-from magic_context.config.search import Embedding
+from magic_context.config.search import Embedding, Hints
 from magic_context.config.upkeep import DaemonSettings, Retention
 
 
@@ -39,6 +39,7 @@ class Settings(Section, frozen=True):
     memory: Memory = Memory()
     smart_notes: SmartNotes = SmartNotes()
     left_off: LeftOff = LeftOff()
+    hints: Hints = Hints()
     embedding: Embedding = Embedding()
     dreamer: Dreamer = field(default_factory=Dreamer)
     side_calls: SideCalls = field(default_factory=SideCalls)

@@ -21,7 +21,7 @@ _COPIES = 3  # texts with the same words may still differ, as `a < b` and `a > b
 _SCANNED = 4000  # matches that FTS5 has to score; terms too common to fit only reorder what the rarer ones find
 _MATCHING = "FROM passage_terms WHERE passage_terms MATCH ? AND rowid BETWEEN ? AND ?"
 _LISTED = "(SELECT value FROM json_each(?))"
-_TRAFFIC = "(SELECT voice IN ('call', 'result', 'host') FROM passage WHERE id = passage_terms.rowid)"
+_NO_TRAFFIC = "voice NOT IN ('call', 'result', 'host')"
 
 
 class Pool(NamedTuple):
@@ -88,8 +88,11 @@ def _seeds(query: Query, shelf: ShelfRow, counts: list[int], skipped: str, wante
     if expression := _expression(query, counts):
         best = f"SELECT rowid {_MATCHING} AND rowid NOT IN {_LISTED} {{}} ORDER BY bm25(passage_terms), -rowid LIMIT ?"
         lists.append(_column(best.format(""), expression, *shelf.span, skipped, wanted))
-        if len(lists[0]) == wanted:  # a long history's tool output may have left no room for what was said
-            lists.append(_column(best.format(f"AND NOT {_TRAFFIC}"), expression, *shelf.span, skipped, _WIDENED))
+        said = f"SELECT id FROM passage WHERE id IN {_LISTED} AND {_NO_TRAFFIC}"
+        if len(lists[0]) == wanted and len(_column(said, json.dumps(lists[0]))) < _WIDENED:
+            # Tool output has left too little room for what was said.
+            spoken = f"AND (SELECT {_NO_TRAFFIC} FROM passage WHERE id = passage_terms.rowid)"
+            lists.append(_column(best.format(spoken), expression, *shelf.span, skipped, _WIDENED))
         if query.period and len(lists[0]) == wanted:
             dated = f"AND (SELECT {_within(query.period, 7 * DAY)} FROM passage WHERE id = passage_terms.rowid)"
             lists.append(_column(best.format(dated), expression, *shelf.span, skipped, _WIDENED))

@@ -17,7 +17,7 @@ from magic_context.planner.edits import edits
 from magic_context.planner.plan import plan
 from magic_context.planner.rewrite.briefing import taken_as_told, with_notices
 from magic_context.planner.situation import Decision, Intent, Mark, Situation, Terms
-from magic_context.sessions import checkpoint, feedback, pruned, results, stepping_aside, workdir
+from magic_context.sessions import checkpoint, feedback, hints, pruned, results, stepping_aside, workdir
 from magic_context.sessions.accounting.warming import Warming, after_pause
 from magic_context.sessions.briefings import Briefings
 from magic_context.sessions.historian import Historian
@@ -128,6 +128,7 @@ async def _situation(session: Session, client: Client, given: Facts, recovery: R
         historian=not settings.historian.disable and not daemon.get(Historian).troubles.paused(session),
         is_new=is_new,
         new_stand_ins=await results.stand_ins(session, client, terms) if is_new else {},
+        asides=await hints.for_prompt(session, client, given.tools, briefing) if is_new else (),
         compartments=session.compartments,
         intents=_intents(session),
         first_unmanaged=session.timeline.steps[0].ordinal if missed else _first_unmanaged(session),

@@ -28,7 +28,7 @@ def command(hosts: tuple[str, ...], yes: bool, dry_run: bool, with_aliases: bool
     Finds the hosts on this machine, shows what it will change, and ends with a sample session if none is stored yet.
     It is safe to repeat. With no terminal and no --yes, it changes no host's files.
     """
-    from magic_context.cli import demo
+    from magic_context.cli import demo, semantic
 
     chosen = changes.named(hosts) or [each for each in adapter.installed() if each.installer.detected()]
     screen.say((f"Magic Context {__version__}", "bold"))
@@ -59,7 +59,7 @@ def command(hosts: tuple[str, ...], yes: bool, dry_run: bool, with_aliases: bool
                 screen.say("Done." if own or any(made.values()) else "Nothing to change.", mark="ok")
         else:
             screen.say("No host was changed, because there is no terminal to ask on.", mark="warning")
-        errors += _offer_aliases(chosen, with_aliases, yes, dry_run) + _offer_import(yes)
+        errors += _offer_aliases(chosen, with_aliases, yes, dry_run) + _offer_import(yes) + semantic.offer(yes)
         demo.show()
         if chosen or not errors:
             _show_next(chosen, accepted, remedies)

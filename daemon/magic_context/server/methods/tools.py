@@ -6,9 +6,8 @@ from magic_context.daemon import Client, Daemon
 from magic_context.errors import UserError
 from magic_context.projects import Projects
 from magic_context.rpc.table import method
-from magic_context.search.hits import Sight
 from magic_context.sessions.registry import Address, Sessions
-from magic_context.sessions.session import Session
+from magic_context.sessions.sight import sight_of
 from magic_context.tools.base import Call, Reply, Tool, all_tools, offered
 from magic_context.transcript.message import Json
 
@@ -19,18 +18,6 @@ class ToolCall(msgspec.Struct):
     session: str = ""
     call_id: str = ""
     directory: str = ""
-
-
-def _sight(session: Session) -> Sight:
-    view = session.view
-    entries = (entry for step in session.steps_in_view() for entry in step.entries)
-    whole = (
-        entry.ordinal
-        for entry in entries
-        if not any(part.kind != "call" and part.tag in view.stand_ins for part in entry.message.parts)
-    )
-    told = frozenset(key for lines in view.briefing_with_updates.values() for key in lines)
-    return Sight(session.id, session.timeline.head, frozenset(whole), told, view.without_reasoning)
 
 
 async def _answer(tool: Tool, call: Call) -> Reply:
@@ -51,7 +38,7 @@ async def call_tool(daemon: Daemon, client: Client, params: ToolCall) -> Reply:
     call = Call(daemon, client, project, daemon.config.get(directory), params.arguments, id=params.call_id)
     if client.host and params.session:
         async with daemon.get(Sessions).use(Address(client.host, params.session)) as session:
-            call = replace(call, sight=_sight(session) if session else None)
+            call = replace(call, sight=sight_of(session) if session else None)
             if tool.holds_session:
                 return await _answer(tool, replace(call, session=session))
     return await _answer(tool, call)

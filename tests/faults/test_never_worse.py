@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
 
+from magic_context.rpc import client
 from tests.faults import LONG, takes_long
 from tests.faults.provider_faults import KINDS, FaultyModel, images_in, noise_png
 from tests.releases import FOLDER
@@ -63,13 +64,15 @@ def running(name, folder, wired, release=None):
 
 @pytest.mark.parametrize("faults", BATCHES, ids=lambda faults: f"from-{faults[0].name}")
 @pytest.mark.parametrize("name", drivers())
-def test_whatever_the_bare_host_survives_it_survives_with_us(tmp_path, name, faults):
-    baselines = {fault.name: Future() for fault in faults}
+def test_whatever_the_bare_host_survives_it_survives_with_us(tmp_path, monkeypatch, name, faults):
+    """With us, a mendable fault must not stop the run at all, so only the long run tries it on the bare host too."""
+    compared = [fault for fault in faults if LONG or not fault.mendable]
+    baselines = {fault.name: Future() for fault in compared}
 
     def without_us():
         try:
             with running(name, tmp_path / "bare", wired=False) as host:
-                for fault in faults:
+                for fault in compared:
                     baselines[fault.name].set_result(suffer(host, fault))
         except BaseException as error:
             for waiting in (each for each in baselines.values() if not each.done()):
@@ -77,16 +80,16 @@ def test_whatever_the_bare_host_survives_it_survives_with_us(tmp_path, name, fau
 
     worse = []
     with ThreadPoolExecutor() as beside, running(name, tmp_path / "wired", wired=True) as host:
+        monkeypatch.setenv("MAGIC_CONTEXT_HOME", str(host.sandbox.data))
         beside.submit(without_us)  # at the same time, since both spend much of theirs waiting to retry
         for fault in faults:
-            baseline, learned = baselines[fault.name], host.sandbox.log().count("learned that")
-            expected = Outcome.GOES_ON if fault.mendable else baseline.result()
+            expected = Outcome.GOES_ON if fault.mendable else baselines[fault.name].result()
             outcome = suffer(host, fault, expected)
-            print(line := f"{name} {fault.name}: {baseline.result().name} without us, {outcome.name} with us")
+            bare = baselines[fault.name].result().name if fault in compared else "untried"
+            print(line := f"{name} {fault.name}: {bare} without us, {outcome.name} with us")
             assert host.model.struck or not fault.strikes, f"{fault.name} was never met"
             worse += [line] * (outcome < expected)
-            if host.sandbox.log().count("learned that") > learned:
-                host.sandbox.cli("models", "--forget", host.model_id, check=False)
+            client.call("models.forget")
     assert not worse
 
 
@@ -114,8 +117,8 @@ def test_a_history_of_images_larger_than_a_frame_reaches_a_new_daemon(tmp_path):
         write(host.agent_dir / "settings.json", {"images": {"autoResize": False}})  # which takes long
         host.stop()
         host.start()
-        for batch in range(30 if LONG else 4):
-            shots = (base64.b64encode(noise_png(9 * batch + n, side=500)).decode() for n in range(9))
+        for batch in range(16 if LONG else 2):
+            shots = (base64.b64encode(noise_png(17 * batch + n, side=500)).decode() for n in range(17))
             images = [{"type": "image", "data": data, "mimeType": "image/png"} for data in shots]
             host.prompt(f"Screens, batch {batch}.", images=images)
             before = host.model.requests.pop()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from magic_context.adapter import Adapter
+from magic_context.adapter import Adapter, Compaction
 from magic_context.transcript.activity import ToolUse
 from magic_context_adapters.ck_mc.anthropic.codec import MessagesCodec
 from magic_context_adapters.ck_mc.installer import ClaudeInstaller
@@ -45,5 +45,6 @@ CK_MC = Adapter(
     next_step="Plain `claude` has memory and search. For endless sessions, use `magic-context run -- claude`.",
     max_result_bytes=40_000,  # the host moves a longer MCP result to a file
     launch=_launch,
+    compaction=Compaction(margin=33_000, largest_window=400_000, from_cache=True),
     program=PROGRAM,
 )

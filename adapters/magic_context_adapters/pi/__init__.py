@@ -1,6 +1,6 @@
 """Pi, and OMP, which is a fork of it."""
 
-from magic_context.adapter import Adapter
+from magic_context.adapter import Adapter, Compaction
 from magic_context.transcript.activity import ToolUse
 from magic_context_adapters.pi import omp_todos, sample
 from magic_context_adapters.pi.codec import PiCodec
@@ -76,5 +76,6 @@ OMP = Adapter(
     reader=OmpReader(_CODEC),
     installer=OmpInstaller("extension.ts"),
     next_step="Restart OMP, and type /ctx-status.",
+    compaction=Compaction(margin_share=0.15),
     extends_tools=True,
 )

@@ -7,8 +7,8 @@ import pytest
 from tests.rig.sandbox import write
 
 
-def claude_code(path, fixed, pause=5, lives=None):
-    """Twelve commands, each of which adds 1,100 tokens. Returns the usage of each request."""
+def claude_code(path, fixed, pause=5, lives=None, steps=12):
+    """Commands, each of which adds 1,100 tokens. Returns the usage of each request."""
     rows, usages = [], []
 
     def add(kind, seconds, **message):
@@ -17,7 +17,7 @@ def claude_code(path, fixed, pause=5, lives=None):
         rows.append(place | {"type": kind, "timestamp": time, "cwd": "/project", "message": message})
 
     add("user", 0, content="Run each check in turn.")
-    for n in range(12):
+    for n in range(steps):
         read = fixed + 1100 * (n - 1) if n and (pause < 300 or lives) else 0
         written = fixed + 1100 * n - read
         usages.append({"cache_read_input_tokens": read, "cache_creation_input_tokens": written, "output_tokens": 40})
@@ -65,3 +65,8 @@ async def test_a_loss_is_called_one_and_dollars_say_which_sessions_they_cover(ru
     write(tmp_path / "pi.jsonl", "\n".join(map(json.dumps, [{"type": "session", "id": "p"}, *messages])))
     shown = " ".join((await run("replay", tmp_path / "claude.jsonl", tmp_path / "pi.jsonl")).split())
     assert "% more ($0.00" in shown and "more in the 1 session with prices). With output, the whole bill is" in shown
+
+
+async def test_the_modelled_host_compacts_when_claude_code_does(run, tmp_path):
+    claude_code(path := tmp_path / "session.jsonl", 20_000, steps=60)
+    assert (await replayed(run, path, "--window", 100_000))["host_peak_size"] == pytest.approx(67_000, abs=1100)

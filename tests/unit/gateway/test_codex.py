@@ -168,9 +168,9 @@ async def test_with_a_login_a_rebuild_is_priced_as_a_full_miss_until_usage_shows
     monkeypatch.setattr(plan, "measure", lambda state: measured.append(measure(state)) or measured[-1])
     codex.login["authorization"] = f"Bearer {unsigned_token()}"
     codex.head.append(developer(LOG))
-    history = [*HISTORY, *step("big", LOG)]
+    history = [*HISTORY, *step("big", f"{LOG} and more")]
     await codex.post(HISTORY)
-    await codex.post(history)
+    tag = str((await codex.send(history)).tag_of("and more"))
     [option], state = measured[-1].options, measured[-1].state
     assert option.price > 1.15 * (state.situation.fixed_tokens + 1500)
 
@@ -178,9 +178,11 @@ async def test_with_a_login_a_rebuild_is_priced_as_a_full_miss_until_usage_shows
         monkeypatch.setattr(cache, "LOOK_BACK", 1)
     history += [
         call("drop", "ctx_reduce"),
-        output("drop", await codex.tool("ctx_reduce", {"threadId": "t1"}, drop="3")),
+        output("drop", await codex.tool("ctx_reduce", {"threadId": "t1"}, drop=tag)),
     ]
-    assert bool((await codex.send(history)).usage.read) != needs_marks
+    rebuilt = await codex.send(history)
+    assert rebuilt.results["big"].startswith("[dropped")
+    assert bool(rebuilt.usage.read) != needs_marks
     await codex.post([*history, *step("next", "ok")])
     assert (len(measured[-1].options) == 1) == needs_marks
 

@@ -54,7 +54,7 @@ async def search(
         def shown(found: Iterable[ranking.Ranked]) -> list[Hit]:
             return list(itertools.islice(excerpts.hits(found, parsed, pool.weights, sight, width), limit))
 
-        best = shown(exact.first(parsed.text, ranking.rank(parsed, *pool)))
+        best = shown(exact.first(parsed, ranking.rank(parsed, *pool), limit))
         if not any("words" in hit.why for hit in best) and verbatim.applies(parsed.text):
             return shown(verbatim.scan(parsed.text, shelves, documents, seen)) or best
         return best

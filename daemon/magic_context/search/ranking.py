@@ -21,6 +21,8 @@ _IN_PERIOD = 0.15
 _BOOSTS = {"date": 1.5, "label": 0.5, "speaker": 0.25, "substance": 0.25}
 _SUBSTANTIAL = 30  # terms; a shorter remark seldom holds an answer
 _VOICES = {"call": -0.5, "result": -0.5, "host": -0.6, "reasoning": -0.3, "summary": 0.25, "record": 0.15}
+_ONLY_OUTPUT = -0.2  # in their place, for tool traffic that holds every word when nothing else does
+_TRAFFIC = ("call", "result")
 _SPOKEN = ("user", "assistant")
 _SAVED = 0.4  # someone thought it worth keeping
 _REPEAT = 0.5
@@ -128,7 +130,7 @@ def _phrases(query: Query, weights: Sequence[float], text: str, own: Matches) ->
     return pairs + bool(query.phrase and query.phrase in text)
 
 
-def _boost(ranked: Ranked, query: Query, own: Matches, nearness: float) -> None:
+def _boost(ranked: Ranked, query: Query, own: Matches, nearness: float, only_output: bool) -> None:
     """These say nothing by themselves, so they scale what the match is worth."""
     candidate, profile = ranked.candidate, ranked.candidate.profile
     if nearness > 0.05:
@@ -139,8 +141,8 @@ def _boost(ranked: Ranked, query: Query, own: Matches, nearness: float) -> None:
         ranked.add("speaker", ranked.score * _BOOSTS["speaker"])
     if profile.voice in _SPOKEN:
         ranked.add("substance", ranked.score * _BOOSTS["substance"] * min(profile.length / _SUBSTANTIAL, 1))
-    saved = isinstance(candidate.origin, Document)
-    ranked.add("source", ranked.score * (_SAVED if saved else _VOICES.get(profile.voice, 0)))
+    worth = _SAVED if isinstance(candidate.origin, Document) else _VOICES.get(profile.voice, 0)
+    ranked.add("source", ranked.score * (_ONLY_OUTPUT if only_output else worth))
 
 
 def rank(query: Query, pool: Sequence[Candidate], weights: Sequence[float], mean_length: float) -> list[Ranked]:
@@ -152,7 +154,8 @@ def rank(query: Query, pool: Sequence[Candidate], weights: Sequence[float], mean
     found = [(candidate, *_matches(query, candidate.profile, mean_length)) for candidate in pool]
     around = _Surroundings((candidate, told) for candidate, told, _ in found)
     # Someone who looks up a name or an error, and finds it, has no use for the messages beside it.
-    literal = any(len(told) == len(weights) > 0 and not candidate.in_view for candidate, told, _ in found)
+    literal = {each.profile.voice for each, told, _ in found if len(told) == len(weights) > 0 and not each.in_view}
+    only_output = literal.issubset(_TRAFFIC)
     undirected = all(term.weight < 1 for term in query.terms)  # as in "what did we do yesterday?"
     scored = []
     for candidate, _, own in found:
@@ -173,7 +176,7 @@ def rank(query: Query, pool: Sequence[Candidate], weights: Sequence[float], mean
         ranked.add("neighbours", sum([weights[at] * (strength - own.get(at, 0)) for at, strength in lent.items()]))
         ranked.add("topic", _TOPIC * (worth(around.topic(candidate)) if candidate.session else words))
         ranked.add("meaning", _MEANING * (candidate.closeness + near_meaning / 2))
-        _boost(ranked, query, own, nearness)
+        _boost(ranked, query, own, nearness, only_output and len(own) == len(weights) > 0)
         scored.append(ranked)
     return _distinct(scored)
 

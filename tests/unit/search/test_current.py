@@ -129,6 +129,14 @@ async def test_a_name_as_written_comes_before_its_parts(history):
     assert ["error_limit" in text for text in texts] == [True] * 12 + [False] * 3
 
 
+async def test_a_pasted_error_finds_its_output_however_much_was_said_about_it(history):
+    error = "locator.waitFor: timed out waiting for the dialog"
+    await history.add(*ran("./e2e", error + " at step" * 100))
+    await history.add(*(f"The dialog's locator had timed out, so try {n} is to wait for longer." for n in range(12)))
+    assert (await history.texts(error))[0].startswith(error)
+    assert any(error in text for text in await history.texts("dialog timed out locator.waitFor", limit=3))
+
+
 async def test_a_name_that_nothing_holds_is_said_to_be_missing(history, connect):
     await history.add("Raise error_limit for the user.")
     agent = await connect()

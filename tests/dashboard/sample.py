@@ -50,7 +50,7 @@ class Summariser:
     """A host's side of `model.complete`."""
 
     async def request(self, method, params):
-        module, _, title = next((task for task in TASKS if f"/{task[0]}.py" in params["prompt"]), TASKS[0])
+        module, _, title = max(TASKS, key=lambda task: params["prompt"].count(f"/{task[0]}.py"))
         text = f"Title: {title}\nChanged billing/{module}.py and its callers. All of tests/test_{module}.py passes."
         return {"text": text, "model": "sample/model", "usage": {"input": len(params["prompt"]) // 4, "output": 60}}
 

@@ -101,4 +101,4 @@ async def test_what_the_model_saw_is_what_the_server_received_at_every_step(page
     await page.get_by_label("Request number").fill(str(dropped))
     await page.keyboard.press("Enter")
     await page.locator(".dropped[data-kind=result]").get_by_title("Open the original").first.click()
-    await expect(page.get_by_text(first.needle).last).to_be_visible()
+    await expect(page.locator(".message[aria-current] pre", has_text=first.needle)).to_be_visible()

@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from magic_context.errors import UserError
-from magic_context.sessions import ledger
+from magic_context.planner.view import View
+from magic_context.sessions import ledger, rebuilds, records, seen
 from magic_context.sessions.sizing import Sizing
 from magic_context.store.database import db
 from magic_context.store.tables.sessions import MessageRow, SessionRow
@@ -113,13 +114,21 @@ def sessions(project: str, query: str, limit: int, offset: int) -> Json:
     }
 
 
+def _pins(view: View) -> Json:
+    return {"files": view.pinned_files, "tags": sorted(view.pinned_tags), "paused": view.paused}
+
+
 def session(number: int) -> Json:
     found = _rows(f"{_SESSIONS} WHERE id = ?", number)
     if not found:
         raise UserError(f"There is no session {number}. It may have been forgotten.")
     compartments = _count("SELECT COUNT(*) FROM compartment WHERE session_id = ?", number)
     scale = msgspec.json.decode(SessionRow.get_by_id(number).meter, type=Sizing).scale or 1
-    return found[0] | {"totals": ledger.totals(number), "compartments": compartments, "scale": scale}
+    latest = db.execute_sql(
+        "SELECT view FROM request WHERE session_id = ? ORDER BY id DESC LIMIT 1", (number,)
+    ).fetchone()
+    pins = _pins(records.load_view(number, latest[0] if latest else 0))
+    return found[0] | {"totals": ledger.totals(number), "compartments": compartments, "scale": scale, "pins": pins}
 
 
 def requests(session: int, limit: int, offset: int) -> list[Request]:
@@ -127,14 +136,26 @@ def requests(session: int, limit: int, offset: int) -> list[Request]:
     return [Request(number, *row) for number, row in enumerate(rows, offset + 1)]
 
 
+def one_request(session: int, number: int) -> Json:
+    for request in requests(session, 1, number - 1):
+        view = records.load_view(session, request.view)
+        return {
+            "request": request,
+            "pieces": seen.pieces(session, number, request.head, view),
+            "pins": _pins(view),
+            "departures": rebuilds.departures(view) if request.cause else [],
+        }
+    raise UserError(f"Session {session} has no request {number}.")
+
+
 def series(session: int, limit: int, offset: int) -> Series:
     statement = f"SELECT {_SIZE}, {_REWRITTEN}, unmanaged, cause, price, dollars, error, status {_PAGE}"
     rows = db.execute_sql(statement, (session, limit, offset)).fetchall()
     size, rewritten, unmanaged = ([row[column] for row in rows] for column in range(3))
     numbered = list(enumerate(rows, offset + 1))
-    rebuilds = [Rebuild(number, row[0], *row[3:6]) for number, row in numbered if row[3] and not row[6]]
+    rebuilt = [Rebuild(number, row[0], *row[3:6]) for number, row in numbered if row[3] and not row[6]]
     failures = [Failure(number, *row[6:]) for number, row in numbered if row[6]]
-    return Series(size, rewritten, unmanaged, rebuilds, failures)
+    return Series(size, rewritten, unmanaged, rebuilt, failures)
 
 
 def compartments(session: int, limit: int, offset: int) -> list[Json]:

@@ -6,6 +6,7 @@ proportion to what they removed. A rebuild stops earning when the host alone wou
 
 from msgspec import Struct
 
+from magic_context.planner.stand_ins import WHY
 from magic_context.planner.view import View
 from magic_context.sessions import records
 from magic_context.store.database import db
@@ -25,6 +26,12 @@ class Left(Struct):
     reasoning: int = 0  # how many steps lost theirs
 
 
+class Departure(Struct):
+    what: str
+    why: str
+    tokens: int
+
+
 class Rebuild(Struct):
     number: int  # of its request
     time: float
@@ -35,6 +42,12 @@ class Rebuild(Struct):
     dollars: float  # the price of one input token, or 0 when unknown
     saved: float = 0  # since then, its own request included; its price is not taken off
     left: Left | None = None
+    departures: list[Departure] = []  # the largest things that left; none are known of a rebuild by version 0.1.0
+
+
+def departures(view: View) -> list[Departure]:
+    """Of the last rebuild before this view."""
+    return [Departure(each.what, WHY[each.reason], each.tokens) for each in view.left]
 
 
 def _left(old: View, new: View) -> Left:
@@ -71,5 +84,6 @@ def page(session: int, limit: int, offset: int) -> list[Rebuild]:
     pay_out()
     shown = found[offset : offset + limit]
     for rebuild, before, after in shown:
-        rebuild.left = _left(records.load_view(session, before), records.load_view(session, after))
+        new = records.load_view(session, after)
+        rebuild.left, rebuild.departures = _left(records.load_view(session, before), new), departures(new)
     return [rebuild for rebuild, _, _ in shown]

@@ -24,6 +24,7 @@ _WRITTEN, _ROW_SIZE = 500_000, 2000  # characters in one transaction, and what a
 _DELETED = 100  # rows in one transaction
 _TITLE_SOURCE = 20_000  # characters of a prompt; far more than a title shows, so that no key in it is cut
 _RECENT_SESSIONS = 20
+_BARE_COMMAND = re.compile(r"/[\w:-]+(?: \S+){0,2}")  # such as /model, which names a session until a prompt does
 _ELEMENT = re.compile(r"<([a-z]+-[a-z]+)>([^<]*)</\1>")
 
 
@@ -133,9 +134,11 @@ def add_messages(row: SessionRow, nodes: Sequence[Node], now: float) -> None:
     ]
     if messages:
         _insert("message", messages)
-    if not row.title:
-        prompts = (node.entry.message for node in nodes if node.entry.message.role == "user")
-        row.title = next((_title(p.text) for prompt in prompts for p in prompt.parts if p.kind == "text"), "")
+    prompts = (node.entry.message for node in nodes if node.entry.message.role == "user")
+    for text in (part.text for prompt in prompts for part in prompt.parts if part.kind == "text"):
+        if row.title and not _BARE_COMMAND.fullmatch(row.title):
+            break
+        row.title = _title(text) or row.title
 
 
 def save(row: SessionRow, head: int, meter: Json, changes: Changes, now: float) -> int:

@@ -5,7 +5,7 @@ from collections import Counter
 from magic_context.base.phrases import less_or_more, money, plural
 from magic_context.planner.layout import lay_out
 from magic_context.planner.view import Block
-from magic_context.sessions import last_rebuild, ledger, pins
+from magic_context.sessions import causes, last_rebuild, ledger, pins
 from magic_context.sessions.session import Session
 from magic_context.transcript.text import compact
 
@@ -79,6 +79,9 @@ async def report(session: Session) -> list[str]:
         _saving(totals),
     ]
     rows = await store.read(ledger.rebuilds, session.id)
-    rebuilds = [f"  message {r.head}: {r.cause}; price {compact(r.price)}, size after {compact(r.size)}" for r in rows]
+    rebuilds = [
+        f"  At message {r.head}: {causes.explain(r.cause or '')} It cost {compact(r.price)} and left {compact(r.size)}."
+        for r in rows
+    ]
     lines += pins.described(session) + ["Latest rebuilds:"] * bool(rebuilds)
     return lines + rebuilds + last_rebuild.described(session)

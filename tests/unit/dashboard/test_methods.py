@@ -103,3 +103,12 @@ async def test_filters_know_every_alphabet_and_numbers(host, query):
         assert [each async for each in sample.play(host, text, [{"role": "user", "content": text}])]
     assert [each["id"] for each in (await host.call("memory.list", query=query))["memories"]] == [1]
     assert [each["id"] for each in (await host.call("ledger.sessions", query=query))["sessions"]] == [1]
+
+
+async def test_a_command_names_a_session_only_until_a_prompt_does(host):
+    texts = ("/mode", "/model sample", "/review the change to the parser", "Thanks")
+    titles = [
+        (await host.call("ledger.session", id=1))["title"]
+        async for _ in sample.play(host, "titles", [{"role": "user", "content": text} for text in texts])
+    ]
+    assert titles == [*texts[:3], texts[2]]

@@ -61,12 +61,14 @@ async def seen(visit: Visit) -> Json:
     if not number:
         raise UserError("There is no such request. They count from 1, and an imported session has none.")
     values |= await visit.call("ledger.seen", id=session["id"], request=number)
-    sizes = Counter[str]()
+    sizes, originals = Counter[str](), Counter[str]()
     for piece in values["pieces"]:
         sizes[piece["fate"]] += piece["tokens"] * session["scale"]
+        originals[piece["fate"]] += piece["original_tokens"] * session["scale"]
     fixed = {"fixed": max(0, values["request"]["size"] - sizes.total())}
     return values | {
         "shares": charts.shares(fixed | {fate: sizes[fate] for fate in FATES}),
+        "originals": originals,
         "counts": Counter(piece["fate"] for piece in values["pieces"]),
     }
 

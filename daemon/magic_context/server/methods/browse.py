@@ -5,9 +5,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from magic_context.daemon import Client, Daemon
-from magic_context.errors import UserError
 from magic_context.rpc.table import method
-from magic_context.sessions import browse, rebuilds, seen
+from magic_context.sessions import browse, rebuilds
 from magic_context.transcript.message import Json
 
 MOST_MESSAGES = 200
@@ -54,7 +53,7 @@ async def list_sessions(daemon: Daemon, client: Client, params: SessionPage) -> 
 
 @method("ledger.session")
 async def get_session(daemon: Daemon, client: Client, params: Numbered) -> Json:
-    """One stored session with its `totals`. `scale` is the provider's tokens per token of ours.
+    """One stored session with its `totals` and its latest `pins`. `scale` is the provider's tokens per token of ours.
 
     In the totals, `tokens` and `dollars` each give the bill line by line: `requests`, `rebuilds`, `summaries` and
     `rereads` add up to `total`, beside `baseline`, `saved` and `output`. `dollars` covers only the `priced` requests.
@@ -82,20 +81,19 @@ async def list_rebuilds(daemon: Daemon, client: Client, params: PageOf) -> list[
     """A page of a session's rebuilds, oldest first: the tokens `removed`, the `price`, and what each has `saved` since.
 
     `left` says what left the view: a span of `messages`, `older_steps`, `results` by what stands in, and `reasoning`.
+    `departures` names the largest things among them, each with `why` and its `tokens`.
     """
     return await daemon.store.read(rebuilds.page, params.id, params.limit, params.offset)
 
 
 @method("ledger.seen")
 async def get_seen(daemon: Daemon, client: Client, params: OneRequest) -> Json:
-    """What the model saw in a `request`, as `pieces` in order: kept, dropped, shortened, summarised or injected."""
+    """What the model saw in a `request`, as `pieces` in order: kept, dropped, shortened, summarised or injected.
 
-    def read() -> Json:
-        for request in browse.requests(params.id, 1, params.request - 1):
-            return {"request": request, "pieces": seen.pieces(params.id, request.head, request.view)}
-        raise UserError(f"Session {params.id} has no request {params.request}.")
-
-    return await daemon.store.read(read)
+    A piece that was changed says `why`, and by which request's `rebuild`. `pins` are those in force, and `departures`
+    are what left, if this request was a rebuild.
+    """
+    return await daemon.store.read(browse.one_request, params.id, params.request)
 
 
 @method("ledger.compartments")

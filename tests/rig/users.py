@@ -20,7 +20,10 @@ def while_waiting(step, act):
 
 
 class User:
-    """`answers` and `refuses` give a step for the model, or None where the host has no such thing."""
+    """`answers` and `refuses` give a step for the model, or None where the host has no such thing.
+
+    `shows` puts a file before the model with no tool call, and gives the words that the next prompt needs for it.
+    """
 
     skills: str  # the folder in the host's home
 
@@ -48,9 +51,9 @@ class PiUser(User):
     def naming_skill(self, name, words):
         return f"/skill:{name} {words}"
 
-    def runs(self, command):
-        """As with `!command`."""
-        self.host.rpc("bash", command=command)
+    def shows(self, name):
+        self.host.rpc("bash", command=f"cat {name}")  # as with `!command`
+        return ""
 
 
 class OmpUser(PiUser):
@@ -63,6 +66,9 @@ class OmpUser(PiUser):
 
     def load_skill(self, name, path):
         return call("read", path=f"skill://{name}")
+
+    def shows(self, name):
+        return f" @{name}" if name.startswith("log0") else super().shows(name)
 
     def answers(self, question, answer):
         def act():
@@ -103,6 +109,11 @@ class OpenCode1User(User):
     def refuses(self, reason):
         return while_waiting(self.host.shell("touch refused"), lambda: self._refuse(reason))
 
+    def shows(self, name):
+        file = {"type": "file", "mime": "text/plain", "filename": name, "url": (self.host.project / name).as_uri()}
+        self.host.api("POST", f"/session/{self.host.session}/message", {"noReply": True, "parts": [file]})
+        return ""
+
     def switches_to(self, agent):
         self.host.prompt = lambda text: self.host.send(text, "message", agent=agent)
 
@@ -127,8 +138,9 @@ class OpenCode2User(OpenCode1User):
     def switches_to(self, agent):
         self.host._post("agent", agent=agent)
 
-    def runs(self, command):
-        self.host._post("shell", command=command)
+    def shows(self, name):
+        self.host._post("shell", command=f"cat {name}")
+        return ""
 
 
 class ClaudeUser(User):
@@ -149,6 +161,9 @@ class ClaudeUser(User):
 
     def naming_skill(self, name, words):
         return f"/{name} {words}"
+
+    def shows(self, name):
+        return f" @{name}"
 
     def answers(self, question, answer):
         questions = [{"question": question, "header": "Choice", "options": OPTIONS, "multiSelect": False}]

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from magic_context.planner import tuning
 from magic_context.planner.keep.idleness import INSTRUCTION_FILES, Idleness, is_pinned
 from magic_context.planner.keep.limits import Limits
-from magic_context.planner.layout import call_size, is_open
+from magic_context.planner.layout import call_size, is_open, part_size
 from magic_context.planner.stand_ins import Kind, Reason
 from magic_context.planner.state import State
 from magic_context.transcript.file_text import FileText
 from magic_context.transcript.files import File, Visit
+from magic_context.transcript.message import Part
 from magic_context.transcript.shell import ANY_FILE
 from magic_context.transcript.tool_call import ToolCall
 
@@ -42,7 +43,7 @@ class Form(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    subject: File | ToolCall
+    subject: File | ToolCall | Part
     idle: int
     tag: int
     forms: list[Form]  # the fullest first
@@ -137,11 +138,23 @@ def _lookup_candidates(state: State, recent: int, idleness: Idleness, found: Wor
         yield Candidate(item, idle, tag, [Form(size, idleness.hold(size, chance))])
 
 
+def _attachment_candidates(state: State, recent: int, idleness: Idleness) -> Iterator[Candidate]:
+    """Long text that the host added, such as a mentioned file. What came with the latest prompt is in hand."""
+    asked = next((step.reply_count for step in reversed(state.steps) if step.is_prompt), None)
+    for step in state.steps:
+        for part in step.user_parts if step.ordinal < recent else ():
+            if part.kind == "context" and state.view.kind_of(part.tag) != Kind.HIDDEN:
+                size = part_size(part, state.view)
+                idle = 0 if step.reply_count == asked else idleness.of_lookup(step.ordinal)
+                yield Candidate(part, idle, part.tag, [Form(size, idleness.hold(size, tuning.CHANCE_READ))])
+
+
 def working_set(state: State, limits: Limits, recent: int) -> WorkingSet:
     found, idleness, used = WorkingSet(), Idleness(state, state.files), 0
     candidates = [
         *_file_candidates(state, recent, idleness, found),
         *_lookup_candidates(state, recent, idleness, found),
+        *_attachment_candidates(state, recent, idleness),
     ]
     for subject, idle, tag, forms, pinned in sorted(candidates, key=lambda candidate: candidate.rank):
         room = (limits.in_hand if pinned or not idle else limits.idle) - used

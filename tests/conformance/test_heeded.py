@@ -11,13 +11,21 @@ from tests.rig.script import call
 from tests.rig.users import USERS, User
 
 PLAN = "# The plan\nFirst grease the flywheel, then tighten the belt."
+TABS = "In this folder, use tabs."
+FOLDER_RULES = f"{'Be kind. ' * 40}\n{TABS}\n{'Be brief. ' * 40}"  # too long for a summary to quote
+
+
+@pytest.fixture(autouse=True)
+def impatient(sandbox):
+    """Or a short session would keep these texts like any other that is not yet old."""
+    sandbox.configure(compaction={"strategy": "thrifty"})
 
 
 def work_on(host):
     """Steps that are folded away. Returns every request from their start, the last one after a forced rebuild."""
     before = len(host.model.requests)
     counting = [host.shell(f"seq -f 'this is number %g' {n} 700") for n in range(3)]
-    host.turn("Count.", *counting)
+    host.turn("Count.", *counting, *(host.shell(f"echo {n}") for n in range(4)))
     for text in ("Is that all?", "Thanks."):  # the last few prompts stay in any case
         host.turn(text)
     host.command("/ctx-flush")
@@ -65,7 +73,7 @@ def test_claude_codes_plan_tasks_tools_and_instruction_files_stay(host, model_id
     host.model_id, host.tools = model_id, host.tools + ",ToolSearch,TaskCreate,TaskUpdate"
     host.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
     write(host.project / "CLAUDE.md", "Never touch the vendor folder.")
-    write(host.project / "lib/CLAUDE.md", "In this folder, use tabs.")
+    write(host.project / "lib/CLAUDE.md", FOLDER_RULES)
     write(host.project / "lib/code.txt", "some code\n" * 300)
     host.start()
     host.control("set_permission_mode", mode="plan")
@@ -73,7 +81,7 @@ def test_claude_codes_plan_tasks_tools_and_instruction_files_stay(host, model_id
     task = call("TaskCreate", subject="Find the belt", description="Soon")
     host.turn("Make a plan.", load, write_plan, call("ExitPlanMode"), task, host.read("lib/code.txt"))
     requests = work_on(host)
-    assert not missing(requests, PLAN, "vendor folder", "In this folder, use tabs.", "Find the belt")
+    assert not missing(requests, PLAN, "vendor folder", TABS, "Find the belt")
     assert not missing(requests, '"tool_name":"TaskUpdate"')
     last = requests[-1].text
     assert last.rfind("You have exited plan mode") > last.rfind("Plan mode is active") > 0
@@ -97,12 +105,12 @@ def test_opencodes_plan_mode_holds_until_it_ends_and_a_subfolders_instructions_s
     user = USERS[host.name](host)
     host.env["OPENCODE_EXPERIMENTAL_PLAN_MODE"] = "1"  # otherwise version 1 repeats it with every prompt
     active = "Plan mode is active" if host.name == "opencode1" else "You are in Plan mode"
-    write(host.project / "lib/AGENTS.md", "In this folder, use tabs.")
+    write(host.project / "lib/AGENTS.md", FOLDER_RULES)
     write(host.project / "lib/code.txt", "some code\n" * 300)
     host.start()
     user.switches_to("plan")
     host.turn("Make a plan.", host.read("lib/code.txt"))
-    assert not missing(work_on(host), active, "In this folder, use tabs.")
+    assert not missing(work_on(host), active, TABS)
     user.switches_to("build")
     for request in work_on(host):
         assert not re.search(f"(?si){active}(?!.*no longer in (read-only|plan) mode)", request.text)

@@ -17,7 +17,7 @@ from magic_context.store.tables.search import ShelfRow
 
 _SEEDS = 150  # best keyword matches taken from each shelf
 _WIDENED = 50  # how many of the best bring their neighbours
-_COPIES = 3  # texts with the same words may still differ, as `a < b` and `a > b` do
+COPIES = 3  # texts with the same words may still differ, as `a < b` and `a > b` do
 _SCANNED = 4000  # matches that FTS5 has to score; terms too common to fit only reorder what the rarer ones find
 _MATCHING = "FROM passage_terms WHERE passage_terms MATCH ? AND rowid BETWEEN ? AND ?"
 _LISTED = "(SELECT value FROM json_each(?))"
@@ -77,7 +77,7 @@ def _without_copies(ids: list[int]) -> list[int]:
     copies, kept = Counter[tuple[int, str]](), []
     for id, session, terms in db.execute_sql(sql, (json.dumps(ids),)):
         copies[session, terms] += 1
-        if copies[session, terms] <= _COPIES or not session:
+        if copies[session, terms] <= COPIES or not session:
             kept.append(id)
     return kept
 

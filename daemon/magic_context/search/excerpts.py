@@ -7,6 +7,7 @@ from typing import Any
 
 from magic_context.base import secrets
 from magic_context.search import passages, terms, tool_calls
+from magic_context.search.candidates import COPIES
 from magic_context.search.hits import Document, Hit, Sight
 from magic_context.search.passages import Passage
 from magic_context.search.query import Query
@@ -17,7 +18,6 @@ from magic_context.store.tables.sessions import CompartmentRow
 
 _LONGEST_SECRET = 4000  # but for a private key, which is found by its first line
 _LONGEST_KEY = 100_000
-_COPIES = 3  # after that many, the rest with the same words are taken for copies unread
 _WHOLE_DOCUMENT = 2000  # a rule that is cut short may say the opposite
 
 
@@ -93,7 +93,7 @@ def _distinct(best_first: Iterable[Ranked]) -> Iterator[tuple[Ranked, list[Passa
     seen, copies = set[tuple[int, str]](), Counter[tuple[int, str]]()
     for ranked in best_first:
         candidate = ranked.candidate
-        if copies[words := (candidate.session, candidate.profile.terms)] < _COPIES:
+        if copies[words := (candidate.session, candidate.profile.terms)] < COPIES:
             parts = parts_of(candidate.origin)
             text = (candidate.session, _piece(parts, candidate.piece).text)
             if text in seen and candidate.profile.voice != "record":

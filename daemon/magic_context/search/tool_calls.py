@@ -1,13 +1,15 @@
 """Joins stored results to their calls, and keeps track of which failed checks have passed since."""
 
+import functools
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import msgspec
 
 from magic_context import adapter
-from magic_context.errors import UserError
 from magic_context.search.hits import Mended
 from magic_context.store.database import db
+from magic_context.transcript.activity import ToolUse
 from magic_context.transcript.message import Entry, Message
 from magic_context.transcript.steps import Timeline
 from magic_context.transcript.tool_call import ToolCall
@@ -32,13 +34,18 @@ class Run(NamedTuple):
     passed: bool | None
 
 
+@functools.cache
+def _tools(host: str) -> Mapping[str, ToolUse]:
+    try:
+        return adapter.load(host).tools
+    except Exception:  # an adapter that is gone or broken must not stop the index
+        return {}
+
+
 def answered(message: int) -> dict[str, ToolCall]:
     """The calls whose results a stored message holds, by call id. Some hosts name the tool only in the call."""
     rows = db.execute_sql(_BACK_TO_REPLY, (message,)).fetchall()
-    try:
-        timeline = Timeline(adapter.load(rows[0][0]).tools)
-    except UserError:  # its adapter has been uninstalled
-        timeline = Timeline({})
+    timeline = Timeline(_tools(rows[0][0]))
     for ordinal, (_, body) in enumerate(rows, 1):
         timeline.append(Entry(ordinal, "", _message.decode(body)))
     return {call.call.call_id: call for _, call in timeline.items() if call.result}

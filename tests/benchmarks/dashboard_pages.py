@@ -19,7 +19,7 @@ from tests.dashboard import sample
 from tests.rig.sandbox import Sandbox
 
 SIZES = (200, 10_000)
-ROUNDS = 41
+ROUNDS = 21
 PAGES = [
     "/",
     "/sessions",

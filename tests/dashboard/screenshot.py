@@ -12,7 +12,7 @@ from tests.dashboard import sample
 from tests.rig.programs import chromium
 
 PICTURE = Path(__file__).parents[2] / "docs/images/dashboard.png"
-ROWS = 11  # that fit in it
+ROWS = 9  # that fit in it
 
 
 async def fates_in_picture(host, session, request):
@@ -31,7 +31,7 @@ async def main(home):
         rebuild = -max([(await fates_in_picture(host, number, each), -each) for each in rebuilds])[1]
         url = (await host.call("dashboard.open"))["url"]
         browser = await playwright.chromium.launch(executable_path=chromium())
-        page = await browser.new_page(viewport={"width": 1280, "height": 880}, device_scale_factor=1.5)
+        page = await browser.new_page(viewport={"width": 1280, "height": 1000}, device_scale_factor=1.5)
         await page.goto(url.replace("/?", f"/sessions/{number}/seen?request={rebuild}&"))
         await page.screenshot(path=PICTURE)
 

@@ -12,6 +12,11 @@ from magic_context.transcript.message import Json
 Teller = Callable[[Json, Any], Outcome]  # of a form's fields and its method's answer
 
 _PICKED_UP = "Running sessions are told with their next request."
+_UNFINISHED = {
+    "asks": "waits for your decision, and no other starts until then",
+    "waiting": "cannot start yet",
+    "failed": "failed",
+}
 _UNCHANGED = Outcome("Nothing was changed: it was like that already.", "warn")
 
 
@@ -122,19 +127,17 @@ def as_written(setting: Json) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _dreamed(sent: Json, runs: list[Json]) -> Outcome:
-    def ending(run: Json) -> str:
-        if run["id"] is None:
-            return f"{run['task']}: {run['detail'] or 'There was nothing to do.'}"
-        states = {"asks": "waits for your decision, and no other starts until then", "waiting": "cannot start yet"}
-        state = states.get(run["status"]) or (
-            "failed" if run["status"] == "failed" else f"made {plural(run['changed'], 'change')}"
-        )
-        return f"{run['task']}: Run {run['id']} {state}. {run['detail']}".strip()
+def _ending(run: Json) -> str:
+    if run["id"] is None:
+        return f"{run['task']}: {run['detail'] or 'There was nothing to do.'}"
+    state = _UNFINISHED.get(run["status"], f"made {plural(run['changed'], 'change')}")
+    return f"{run['task']}: Run {run['id']} {state}. {run['detail']}".strip()
 
+
+def _dreamed(sent: Json, runs: list[Json]) -> Outcome:
     if not runs:
         return Outcome("The dreamer is at work. A run is listed below, unless it finds nothing to do.")
-    return Outcome("\n".join(map(ending, runs)), "good" if all(run["status"] == "done" for run in runs) else "warn")
+    return Outcome("\n".join(map(_ending, runs)), "good" if all(run["status"] == "done" for run in runs) else "warn")
 
 
 def _settled(sent: Json, run: Json) -> Outcome:

@@ -90,7 +90,7 @@ async def rebuilds(visit: Visit) -> Json:
 async def handoff(visit: Visit, **which: str) -> Json:
     """Where the work of a session or a project stopped, or why there is no such record."""
     try:
-        return {"record": (await visit.call("work.handoff", **which))["markdown"], "absent": ""}
+        return {"record": (await visit.call("work.handoff", recent=True, **which))["markdown"], "absent": ""}
     except RpcError as error:
         if error.code != REFUSED:
             raise

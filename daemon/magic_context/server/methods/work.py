@@ -28,6 +28,7 @@ class Show(Struct):
 
 class Handoff(Where):
     session: str = ""
+    recent: bool = False
 
 
 @method("work.sessions")
@@ -45,6 +46,9 @@ async def show(daemon: Daemon, client: Client, params: Show) -> Json:
 
 @method("work.handoff")
 async def handoff(daemon: Daemon, client: Client, params: Handoff) -> Json:
-    """Where a session's work stands, as `markdown`. With no `session`, the project's latest work."""
+    """Where a session's work stands, as `markdown`. With no `session`, the project's latest work.
+
+    With `recent`, only the end of a long session is read, which is much quicker.
+    """
     project = None if params.session else await resolve(daemon, client, params)
-    return {"markdown": await daemon.get(LeftOff).handoff(project, params.session)}
+    return {"markdown": await daemon.get(LeftOff).handoff(project, params.session, params.recent)}

@@ -86,8 +86,8 @@ def _summaries(row: SessionRow) -> list[str]:
     return [earlier] * bool(earlier) + [f"### {heading}\n\n{mask(each.summary)}" for heading, each in latest]
 
 
-def handoff(row: SessionRow, running: bool) -> str:
-    if (done := work.read(row, everything=True)) is None:
+def handoff(row: SessionRow, running: bool, recent: bool) -> str:
+    if (done := work.read(row, everything=not recent)) is None:
         raise UserError(f"No model has answered in session {row.id}, so there is nothing to hand over.")
     branch = f" on branch `{row.git_branch}`" if row.git_branch else ""
     stopped = "It has given no final answer yet." if running else "It stopped with no final answer."
@@ -103,6 +103,7 @@ def handoff(row: SessionRow, running: bool) -> str:
         f"# Handoff: {mask(row.title) or f'session {row.id}'}",
         f"A record of session {row.id} in {done.host}{branch}, in `{tilde(row.directory)}`. "
         f"It was last active {when(row.updated)}{', and is still running' * running}.",
+        "The files, checks and prompts below are those of its last messages." * (not done.is_whole),
         _section("How it ended", ending, "\n\n"),
         _section("Open todos", _bullets(done.todos, _MOST_FILES)),
         _section("Open notes", _bullets(notes, _MOST_NOTES)),

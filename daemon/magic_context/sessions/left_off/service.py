@@ -130,7 +130,7 @@ class LeftOff(Service):
             log.exception("the record of earlier work could not be made")
             return {}
 
-    async def handoff(self, project: Project | None, name: str) -> str:
+    async def handoff(self, project: Project | None, name: str, recent: bool) -> str:
         """Of the named session, or else of the one that a new session in the project would carry on."""
         store = self.daemon.store
         if project is None:
@@ -139,4 +139,4 @@ class LeftOff(Service):
             row = found[0].session
         else:
             raise UserError(f"No work is stored for {project.root}. `magic-context import` adds past sessions.")
-        return await store.read(pages.handoff, row, self._is_running(row, finished=False))
+        return await store.read(pages.handoff, row, self._is_running(row, finished=False), recent)

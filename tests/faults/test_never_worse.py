@@ -52,6 +52,7 @@ def suffer(host, fault, expected=Outcome.WEDGED):
 @contextlib.contextmanager
 def running(name, folder, wired, release=None):
     with Sandbox(folder) as sandbox, FaultyModel() as model, drivers()[name](sandbox, model) as host:
+        host.env["CLAUDE_CODE_MAX_RETRIES"] = "3"  # left alone, it repeats a lasting 500 for minutes
         if wired:
             host.setup()
         if release:

@@ -1,6 +1,7 @@
 """Ordinary jobs, done in Chromium as a user would. Each form must do what it says, and say what it did."""
 
 import asyncio
+import re
 
 import pytest
 from playwright.async_api import expect
@@ -125,7 +126,7 @@ async def test_the_project_follows_the_user_and_a_hit_is_read_in_both_directions
     await page.locator(".hit", has_text="Make the webhook").get_by_role("link").click()
     chosen = page.locator(".message[aria-current]")
     await expect(chosen.locator("mark")).to_be_in_viewport()
-    await expect(chosen).to_contain_text("Make the webhook handler idempotent.")
+    await expect(chosen).to_contain_text(re.compile(r"\d \w+ \d{4}, \d\d:\d\d.*handler idempotent", re.DOTALL))
     await follow(page, "Later →")
     await expect(chosen).to_have_count(0)
     await follow(page, "← Earlier")
@@ -156,7 +157,7 @@ async def test_projects_are_joined_and_split_and_memories_are_shared(page, daemo
 
     put(home / "shop", "theirs.md", "---\nauthor: Second\n---\nDeploy on Tuesdays.\n")
     put(home / "shop", "broken.md", "---\nimportance: much\n---\nText.\n")
-    await follow(page, "Mem", "Team")
+    await follow(page, "Mem", "Team", "See what would be shared")
     await expect(page.get_by_text("2 files in that folder would be read")).to_be_visible()
     await confirm(page, "Share")
     await expect(page.get_by_role("listitem").filter(has_text="Problem")).to_contain_text("broken.md")

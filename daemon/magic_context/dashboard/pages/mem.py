@@ -55,7 +55,8 @@ async def team(visit: Visit) -> Json:
     if not (project := visit.project_id):
         return {}
     state = await visit.call("sharing.state", project=project)
-    preview = None if state["shared"] else await visit.call("sharing.preview", project=project)
+    wanted = visit.text("preview") and not state["shared"]  # it reads every memory
+    preview = await visit.call("sharing.preview", project=project) if wanted else None
     return {"state": state, "preview": preview, "authors": await visit.call("sharing.authors", project=project)}
 
 

@@ -82,9 +82,9 @@ def spread(values):
 
 
 def busy(pid):
-    """Milliseconds that a process's main thread has run, which other load on the machine hardly changes. Linux only."""
-    path = Path(f"/proc/{pid}/schedstat")
-    return int(path.read_text().split()[0]) / 1e6 if path.exists() else math.nan
+    """Milliseconds that a process's threads have run, which other load on the machine hardly changes. Linux only."""
+    times = [int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")]
+    return sum(times) / 1e6 if times else math.nan
 
 
 async def measure(wire, routes, pids, size, rounds):

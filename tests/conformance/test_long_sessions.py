@@ -85,7 +85,8 @@ def test_an_overflow_is_mended_without_the_user_and_the_limit_is_remembered(host
 
 @on_hosts("switch_model")
 def test_a_dead_summariser_and_a_smaller_model_still_fit(host, model):
-    model.side = Refusal("dead", "The summariser is down.", 400)
+    # Codex compacts by itself before it turns to a smaller model. That request has tools, and ours have none.
+    model.side = lambda request: SUMMARY if request.tools else Refusal("dead", "The summariser is down.", 400)
     host.start()
     work = outputs(host, "log", model.window)
     host.turn("Read the logs, and never touch the vendor folder.", *(output.call for output in work))

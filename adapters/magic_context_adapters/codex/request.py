@@ -4,6 +4,7 @@ import html
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
 from typing import Self
 
 from magic_context.transcript.message import Json
@@ -40,7 +41,7 @@ class Request(responses.Request):
         """Codex's window is for the prompt alone. We leave free what it does, or it would compact before we act."""
         return super().model | {"max_output": round(self.window * (1 - COMPACTS_AT))}
 
-    @property
+    @cached_property
     def tools(self) -> list[str]:
         """As they are after every change that the history announces."""
         names = common.names_of(self._body.get("tools") or ())

@@ -30,6 +30,7 @@ class View(msgspec.Struct):
     marks: list[Json] = []
     refuse: str | None = None
     stepped_aside: bool = False
+    same: int = 0  # that many of the last view's patches come first
 
 
 @dataclass
@@ -65,6 +66,7 @@ class Conversation:
         self._turn = asyncio.Lock()  # first come, first served: a report is in before the next request is prepared
         self._seen = _Seen(None, [], "")
         self._view, self._viewed = View(), list[Json]()
+        self._held: list[Patch] = []  # of the last answer
         self._failing = False
 
     async def prepare(self, request: Request, window: int) -> bytes | None:
@@ -76,10 +78,13 @@ class Conversation:
                 "tools": request.tools,
                 "marks": request.spare_marks,
                 "missed": self._failing,
+                "held": len(self._held),
             }
             try:
+                held, self._held = self._held, []  # if this answer is lost, we no longer hold the daemon's last one
                 answer = await self._sync("session.prepare", request.messages, request.fixed(), params)
                 view = msgspec.convert(answer, View)
+                view.patches = self._held = held[: view.same] + view.patches
                 body = request.render(view.patches, view.marks)
             except Exception as error:
                 self._complain(error)

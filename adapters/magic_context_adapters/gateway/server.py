@@ -229,7 +229,11 @@ class Gateway:
         if reply.error and answer.is_withheld and turn:
             if turn.request.mend(reply.error):
                 return True
-            return turn.route.advances and await turn.conversation.finish(reply, may_repeat=True)
+            if turn.route.advances:
+                return await turn.conversation.finish(reply, may_repeat=True)
+            if len(outgoing) > len(post.body) and reply.status in (200, 400, 413):
+                await self._attempt(post, None, answer)  # the host may have cut its own request down to what fits
+            return False
         observe()
         if not reply.finished and reply.status == 200:
             self._report_break(turn, reply)

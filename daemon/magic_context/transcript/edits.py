@@ -101,6 +101,8 @@ def _patched(node: Any, patches: Sequence[Patch], depth: int) -> Any:
             gone.add(key)
     for key, inner in deeper.items():
         copy[key] = _patched(copy[key], inner, depth + 1)
+    if not (added or gone):
+        return copy
     if isinstance(copy, dict):
         return {key: value for key, value in copy.items() if key not in gone}
     items: list[Any] = []

@@ -5,6 +5,7 @@ import itertools
 import json
 import queue
 import shlex
+import subprocess
 import threading
 
 import tomlkit
@@ -15,8 +16,7 @@ from tests.rig.sandbox import COMMAND, PATIENCE, write
 from tests.rig.script import call
 
 KEY, ACCOUNT = "sk-a-fake-key-for-the-scripted-model", "a-fake-account"
-# The first pair of models calls tools from scripts, and the second calls them directly.
-MODELS = {False: ("gpt-6.3-astra", "gpt-6-sol"), True: ("gpt-5.5", "gpt-5.5-mini")}
+SCRIPTING, DIRECT = "gpt-6.3-astra", "gpt-5.5"  # the first calls tools from scripts, and the second by themselves
 OFFLINE = ("plugins", "apps", "unbounded_connection_retries", "daemon_auto_start", "daemon_updates")
 
 
@@ -45,7 +45,7 @@ class Codex(Host):
     def __init__(self, sandbox, model, variant=""):
         """Codex has one wire. The variant may hold "login", for ChatGPT's in place of a key, and "direct"."""
         self.has_side_calls, self.direct = "login" not in variant, "direct" in variant
-        self.model_id, self.window = MODELS[self.direct][0], model.window
+        self.model_id, self.window = DIRECT if self.direct else SCRIPTING, model.window
         self.arguments = []  # more for the command line
         super().__init__(sandbox, model, "responses")
 
@@ -163,9 +163,13 @@ class Codex(Host):
         del self._turns[-prompts:]
 
     def switch_model(self):
-        self.model_id, self.window = MODELS[self.direct][1], self.model.window // 2
-        self.model.limits[self.model_id] = self.window
-        self.restart()  # the window is one setting for the whole process
+        """`model_context_window` holds for every model, so two windows take a list of models of our own."""
+        listed = subprocess.run([self.program, "debug", "models", "--bundled"], env=self.env, capture_output=True)
+        [first] = (each for each in json.loads(listed.stdout)["models"] if each["slug"] == self.model_id)
+        self.model_id, self.model.limits["small"] = "small", self.window // 2
+        small = first | {"slug": "small", "max_context_window": self.window // 2}
+        self.arguments += ["-c", f"model_catalog_json={write(self.home / 'models.json', {'models': [first, small]})}"]
+        self.restart()
 
     def compact(self):
         self._run("thread/compact/start")

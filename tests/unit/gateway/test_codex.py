@@ -237,6 +237,13 @@ async def test_compaction_and_codexs_own_questions_see_the_view_and_add_nothing(
     assert codex.headers["x-reasoning-included"] == "true"
 
 
+async def test_a_compaction_that_is_refused_with_our_additions_goes_out_as_codex_wrote_it(codex, model):
+    await codex.post(HISTORY)
+    model.play(responses.overflow(30_001, 30_000))
+    sent = await codex.send([*HISTORY, {"type": "compaction_trigger"}], request_kind="compaction")
+    assert sent.body["original"] == codex.sent
+
+
 async def test_a_thread_belongs_to_the_folder_that_it_works_in(codex, tmp_path, connect):
     (elsewhere := tmp_path / "a&b").mkdir()
     codex.head = opening(str(elsewhere).replace("&", "&amp;"))

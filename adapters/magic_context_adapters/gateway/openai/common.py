@@ -90,8 +90,10 @@ class Request(abc.ABC):
     def render(self, patches: Sequence[Patch], marks: Sequence[Json]) -> bytes:
         items = [*self._head, *self._history(apply(self.messages, patches))]
         if self.spare_marks:
-            places = [len(self._head) - 1, *(self._place_of(mark, items) for mark in marks[: self.spare_marks])]
-            items = [self._marked(item) if index in places else item for index, item in enumerate(items)]
+            head_end = len(self._head) - 1 if self._head else None
+            for place in (head_end, *(self._place_of(mark, items) for mark in marks[: self.spare_marks])):
+                if place is not None:
+                    items[place] = self._marked(items[place])
         return dumps(self._body | {self.key: items})
 
     def _place_of(self, mark: Json, items: Sequence[Json]) -> int | None:
@@ -101,7 +103,8 @@ class Request(abc.ABC):
             found = [n for n, call in enumerate(ids) if call == mark["call"]]
             return found[-1] if found else None
         content = [{"type": self.text_type, "text": mark["text"]}]
-        found = [n for n, item in enumerate(items) if blocks(item.get("content"), self.text_type) == content]
+        prompts = ((n, item) for n, item in enumerate(items) if item.get("role") == "user")
+        found = [n for n, item in prompts if blocks(item.get("content"), self.text_type) == content]
         return found[0] if len(found) == 1 else None
 
     def _marked(self, item: Json) -> Json:

@@ -1,5 +1,7 @@
 """OpenAI Responses, as the gateway takes it."""
 
+from functools import cached_property
+
 from magic_context.transcript.message import Json
 from magic_context_adapters.gateway import wire
 from magic_context_adapters.gateway.bodies import dumps
@@ -14,7 +16,7 @@ class Request(common.Request):
     key, api, text_type = "input", "openai-responses", TEXT
     codec = ResponsesCodec()
 
-    @property
+    @cached_property
     def tools(self) -> list[str]:
         declared = (item["tools"] for item in self.items if item.get("type") == "additional_tools")
         names = (name for tools in (self._body.get("tools") or (), *declared) for name in common.names_of(tools))

@@ -1,6 +1,7 @@
 """Answers the user in the model's place: our commands, and our warnings, which Codex has no other way to show."""
 
 import json
+import re
 import uuid
 from collections.abc import Mapping
 
@@ -12,6 +13,8 @@ from magic_context_adapters.codex.request import Request, about
 from magic_context_adapters.gateway import doors, wire
 from magic_context_adapters.gateway.notices import Notices
 from magic_context_adapters.gateway.server import Gateway
+
+_SLASH = re.compile(r"(?<![\w./])/(?=ctx-[a-z])")  # where an answer names a command, it must be one that Codex takes
 
 
 class Commands:
@@ -34,7 +37,8 @@ class Commands:
             return None
         # A command that is typed while the agent works must not stop it.
         awaits_model = bool(request.messages) and request.messages[-1]["role"] != "assistant"
-        return _reply("\n\n".join(texts), ends_turn=bool(commands) and not (in_mid_turn and awaits_model))
+        text = _SLASH.sub("", "\n\n".join(texts))
+        return _reply(text, ends_turn=bool(commands) and not (in_mid_turn and awaits_model))
 
 
 def _reply(text: str, ends_turn: bool) -> web.Response:

@@ -285,9 +285,9 @@ async def test_a_command_goes_on_with_the_turn_only_if_it_was_typed_in_it(codex)
 
 
 async def test_a_warning_is_shown_before_the_next_reply(codex, daemon):
-    daemon.tell("The disk is full.")
+    daemon.tell("The disk is full. See /ctx-status.")
     await codex.gateway.link.call("status", {})
     events = await codex.post(HISTORY[:1])
-    assert said(events).endswith("The disk is full.")
+    assert said(events).endswith("The disk is full. See ctx-status.")
     assert not events[-1]["response"]["end_turn"]
     assert "disk" not in (await codex.send([*HISTORY[:1], events[-2]["item"]])).text

@@ -21,14 +21,14 @@ def digest(steps: Sequence[Step]) -> Compartment:
     others = [item for item in items if item.kind in ("other", "fetch")]
     replies = [step for step in steps if step.is_reply]
     earlier = [step.text for step in steps if step.entries[0].message.role == "summary"]
-    news = [f"[{step.ordinal}] {shorten(text, 100)} … {text[-200:]}" for step in steps for text in step.news]
+    news = [f"{shorten(text, 80)} (message {step.ordinal})" for step in steps for text in step.news]
     lines = [
         *_line("Earlier summary", earlier, 1, 2000),
         *_line("You said", (step.text for step in replies), 4, 300),
         *_line("You thought", (step.thought[-300:] for step in replies), 3, 300),
         *_line("Ran", (item.subject for item in items if item.kind == "command" and not item.touches), 4, 80),
         *_line("Also used", (f"{item.call.tool} (message {item.ordinal})" for item in others), 6, 60),
-        *_line("Added by the host", news, 2, 330),
+        *_line("Added by the host", news, 6, 110),
     ]
     changed = (path.rpartition("/")[2] for item in items if item.result for path in item.changed_paths)
     names = list(dict.fromkeys(changed))

@@ -10,8 +10,8 @@ from magic_context.transcript.file_text import FileText
 from magic_context.transcript.text import escape
 from magic_context.transcript.tokens import rough
 
-_PLACE = re.compile(r"^ *(?:\S+: )?")
-_LEAST_FILES = 5  # no one outline takes more than its share of a budget for this many
+_IMPORT = re.compile(r"(?:import|from|use|using|#include) .*\S| \"\S+\"$")
+_LEAST_FILES = 3  # no one outline takes more than its share of a budget for this many
 _HEADING = "# "
 _SEARCHED = "Named by searches and listings"
 
@@ -79,14 +79,18 @@ class Outlines:
         said, lines = self._said.get(path), _of_file(path, text)
         if sum(map(rough, lines)) > self._most:  # members go before what holds them
             lines = [line for line in lines if re.match(r" *\d+: ", line)] or lines
+        # Files import the same few things.
+        lines = [line for line in lines if not (_IMPORT.match(line) and line in self._known)]
         shown = list(self._fitting(lines, self._most))
         self._known.update(map(_key, shown))
-        new = [line for line in shown if not said or _key(line) not in said]
+        is_told = f"{_HEADING}{path} · at message {ordinal}" in self._earlier
+        new = [] if is_told else [line for line in shown if not said or _key(line) not in said]
         if new:
             more = ["…"] * (len(shown) < len(lines))
-            about = "more of it" if said else "all of it" if text.whole else text.ranges
+            about = ", more of it" if said else "" if text.whole else f", {text.ranges}"
+            about += ", and may be out of date" * any(span.doubt for span in text.spans)
             self._room -= rough(path) + 8
-            self._files.append("\n".join([f"{_HEADING}{path} · {about}, as of message {ordinal}", *new, *more]))
+            self._files.append("\n".join([f"{_HEADING}{path} · at message {ordinal}{about}", *new, *more]))
         elif said is None and path not in self._earlier:
             self._names.append(path)
 
@@ -94,12 +98,12 @@ class Outlines:
         paths, definitions = _of_output(output)
         fresh = [path for path in paths if path not in self._known]
         self._known.update(fresh)
-        for path, name in zip(fresh, self._fitting(map(posixpath.basename, fresh), self._most // 4), strict=False):
+        for path, name in zip(fresh, self._fitting(map(posixpath.basename, fresh), self._most // 2), strict=False):
             if name not in self._earlier:
                 folder = posixpath.dirname(path)
                 self._room -= 0 if folder in self._folders else rough(folder)
                 self._folders.setdefault(folder, []).append(name)
-        for line in self._fitting((line for line in definitions if _key(line) not in self._known), self._most // 4):
+        for line in self._fitting((line for line in definitions if _key(line) not in self._known), self._most // 2):
             self._known.add(_key(line))
             self._definitions += [line] * (_key(line) not in self._earlier)
 

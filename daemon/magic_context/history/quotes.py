@@ -47,4 +47,4 @@ def quote(timeline: Timeline, step: Step, in_view: Collection[int], dropped: Col
         return ""
     answer = answer_before(timeline, step)
     question = _question(answer, words[0].text) if answer and answer.ordinal not in in_view else ""
-    return escape(question + "\n".join(_words(said, step.ordinal) for said in words))
+    return escape(question + "\n".join(dict.fromkeys(_words(said, step.ordinal) for said in words)))

@@ -11,7 +11,7 @@ from magic_context.transcript.steps import Step, Timeline
 from magic_context.transcript.text import escape, shorten
 from magic_context.transcript.tokens import rough
 
-FULL, BRIEF = 6, 18  # how many of the newest compartments keep their whole summary, and then its opening
+FULL, BRIEF = 4, 18  # how many of the newest compartments keep their whole summary, and then its opening
 BRIEF_CHARACTERS = 280
 DIGEST_STEPS = 60
 FRAME_TOKENS = 20  # the wrapper, or the closing line for all that did not fit

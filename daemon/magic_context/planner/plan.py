@@ -46,7 +46,7 @@ def plan(timeline: Timeline, view: View, meter: Meter, situation: Situation) -> 
     asked = intents.with_new_results(intents.taken_in(view, situation.intents), situation.new_stand_ins)
     measured = measure(State(timeline, asked, meter, situation))
     choice = required_rebuild(measured) or paying_rebuild(measured)
-    outcome = fit(apply(measured, choice))
+    outcome = fit(measured, apply(measured, choice))
     if cannot_fit(outcome.state):
         return refusal(view, outcome.state)
     return account(measured, outcome)
@@ -94,7 +94,7 @@ def required_rebuild(measured: Measured) -> Choice | None:
     early_enough = [option for option in measured.options if option.boundary < first_changed]
     if summaries.is_awaited(measured.state, measured.target.needs):  # starting earlier would gain little yet
         return Choice(cause, early_enough[0].boundary)
-    return Choice(cause, max(early_enough, key=lambda option: option.surplus).boundary)
+    return Choice(cause, economy.best_boundary(early_enough))
 
 
 def paying_rebuild(measured: Measured) -> Choice | None:
@@ -105,14 +105,13 @@ def paying_rebuild(measured: Measured) -> Choice | None:
     worthwhile = [option for option in measured.options if option.gain >= tuning.LEAST_GAIN]
     if worthwhile and measured.state.cache_expired:
         return Choice(Cause.CACHE_EXPIRED, START)
-    best = max(worthwhile, key=lambda option: option.surplus, default=None)
-    share = tuning.BETWEEN_TASKS if state.timeline.steps[-1].is_prompt else 1
-    if not best or best.rent <= 0 or best.rent < share * best.price:
+    repaid = max((option.repaid for option in worthwhile), default=0)
+    if repaid < (tuning.BETWEEN_TASKS if state.timeline.steps[-1].is_prompt else 1):
         return None
     # Its gain counts on the summary, which has been asked for. A historian that is slow is not waited for long.
-    if summaries.is_awaited(state, measured.target.needs) and best.rent < 2 * best.price:
+    if summaries.is_awaited(state, measured.target.needs) and repaid < 2:
         return None
-    return Choice(Cause.RENT, best.boundary)
+    return Choice(Cause.RENT, economy.best_boundary(worthwhile))
 
 
 def apply(measured: Measured, choice: Choice | None) -> Outcome:
@@ -132,7 +131,7 @@ def apply(measured: Measured, choice: Choice | None) -> Outcome:
     return Outcome(state.showing(view), Choice(choice.cause, boundary))
 
 
-def fit(outcome: Outcome) -> Outcome:
+def fit(measured: Measured, outcome: Outcome) -> Outcome:
     state, situation = outcome.state, outcome.state.situation
     # A request that was sent before goes out unchanged while it fits, although our scale may have moved since.
     is_repeat = not (situation.is_new or outcome.rebuild or situation.refused)
@@ -141,10 +140,13 @@ def fit(outcome: Outcome) -> Outcome:
     if (lighter := images.relieve(state)) is not None:
         state = state.showing(lighter)
         outcome = Outcome(state, Choice(Cause.IMAGES, START))
-    if (smaller := pressure.relieve(state)) is None or smaller == state.view:
+    # What lies in front of the first reclaimable tokens is spared, if that is enough.
+    tried_first = START if outcome.rebuild else economy.best_boundary(measured.options)
+    smaller, boundary = pressure.relieve(state, tried_first)
+    if smaller == state.view:
         return outcome
     cause = Cause.OVERFLOW if situation.refused == "overflow" else Cause.PRESSURE
-    return Outcome(state.showing(smaller), Choice(cause, START))
+    return Outcome(state.showing(smaller), Choice(cause, boundary))
 
 
 def cannot_fit(state: State) -> bool:

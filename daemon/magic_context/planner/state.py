@@ -69,6 +69,13 @@ class State:
         view = self.view
         return file.between(max(view.molted, view.dropped_files.get(file.path, 0)), before, view.dropped)
 
+    def texts_of(self, file: File, before: int) -> list[str]:
+        """What the model can see of a file in front of a step. Our own blocks may hold other files too."""
+        touches = [visit.touch for visit in file.between(0, before, frozenset()) if self.shows(visit)]
+        texts = [span.text for touch in touches for span in touch.spans]
+        texts += [new for touch in touches for _, new in touch.edits]
+        return texts + [each.text for each in self.view.inserted if file.path in each.files]
+
     @cached_property
     def inserted_sizes(self) -> Counter[File]:
         by_path, sizes = self.timeline.files.by_path, Counter[File]()

@@ -21,6 +21,7 @@ class Block(Struct, frozen=True, omit_defaults=True):
     digests: tuple[tuple[int, int], ...] = ()  # the spans in it that had no summary
     kind: BlockKind = "history"
     files: dict[str, int] = {}  # by path, the tokens of each file whose text it holds
+    recorded: int = 0  # it ends with the record of changes and checks up to this ordinal
 
 
 class Notice(Struct, frozen=True):

@@ -143,7 +143,8 @@ class FileText:
 
     def _around_focus(self, span: Span) -> Iterator[Span]:
         lines = span.text.split("\n")
-        wanted = [at for at, line in enumerate(lines) if line in self.focus]
+        times = Counter(lines)  # a line that is all over the file does not say where the change was
+        wanted = [at for at, line in enumerate(lines) if line in self.focus and times[line] <= 2]
         near = {at + step for at in wanted for step in range(-_MARGIN, _MARGIN + 1)}
         for is_near, run in itertools.groupby(range(len(lines)), near.__contains__):
             if is_near:

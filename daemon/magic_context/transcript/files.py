@@ -45,6 +45,10 @@ class File:
     def name(self) -> str:
         return posixpath.basename(self.path)
 
+    @property
+    def was_edited(self) -> bool:
+        return any(visit.touch.kind == "edit" for visit in self.visits)
+
     def between(self, after: int, before: int, left_out: Set[int]) -> list[Visit]:
         """The visits of the steps between two ordinals, without the reads whose tags are `left_out`."""
         first, last = (bisect.bisect_left(self.visits, at, key=lambda visit: visit.step) for at in (after + 1, before))

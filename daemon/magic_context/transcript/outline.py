@@ -17,7 +17,7 @@ _HOLDS_MEMBERS = re.compile(
     rf"{_MODIFIERS}*(?:class|interface|struct|enum|trait|impl|type|namespace|module|mod|object|record|protocol|message)\b"
 )
 _DEFINES = re.compile(
-    rf"{_MODIFIERS}*(?:def|defp|function\*?|func|fn|fun|sub)\b|{_MODIFIERS}+[\w<\[#]|(?:describe|it|test)(?:\.\w+)?\(['\"`]"
+    rf"{_MODIFIERS}*(?:def|defp|function\*?|func|fn|fun|sub)\b|{_MODIFIERS}+[\w<\[#]|describe(?:\.\w+)?\(['\"`]"
     r"|(?!if|for|while|switch|catch|return|else)\w+(?:<.*>)?\([^\"']*\)(?:: .+)? \{$"
     r"|(?:const|let) \w+ = (?:async )?\(.*=>"
 )
@@ -26,16 +26,17 @@ _TOP_LEVEL = re.compile(
     r"|[\w.-]+(?:: .+)? ?= |[\w.-]+:(?: \S+)?$|\[[^\]]+\]+$|.*[{(]$"
 )
 _NOISE = re.compile(r"[\W_]*$|//|/\*|\*|#(?!include|define)|--|<!--|\"\"\"|'''|@|end$")
+_DETAIL = re.compile(r"\s+(?://|#) .*|\b(?:public|private|protected|readonly|async|final) |,omitempty")
 _HEADING = re.compile(r"#{1,4} +\S|[-*] \[[ xX]\] ")
 _PROSE = (".md", ".mdx", ".txt", ".rst")
 _HIT = re.compile(r"(?:([\w./@~+\[\]-]+\.\w+)[:-])?(?:(\d+)[:-])?(.*)")
 _PATH = re.compile(r"(?<![\w/:.@-])[\w./@~+-]{0,200}[\w-]\.[A-Za-z]\w{0,4}(?=$|[\s:|])")
-_WIDTH = 140  # characters of a line
+_WIDTH = 110  # characters of a line
 _MOST_LINES = 3000  # of an output that are looked at
 
 
 def _tidy(line: str) -> str:
-    line = " ".join(re.sub(r"\s+(?://|#) .*", "", line[: 4 * _WIDTH]).split()).rstrip(" {;,")
+    line = " ".join(_DETAIL.sub("", line[: 4 * _WIDTH]).split()).rstrip(" {;,")
     return line if len(line) <= _WIDTH else line[:_WIDTH].rpartition(" ")[0] + " …"
 
 
@@ -44,24 +45,24 @@ def _defines(code: str) -> bool:
 
 
 def _code_lines(span: Span) -> Iterator[str]:
-    """What stands at the top level, each type's members, and every function or test."""
+    """What stands at the top level, each type's members, and every function."""
     enclosing: list[tuple[int, bool]] = []  # the indentation of each line around this one, and if it holds members
     in_text = False
     for number, line in enumerate(span.text.split("\n"), span.start):
         code = line[: 4 * _WIDTH].strip()
         was_in_text, in_text = in_text, in_text != bool(line.count('"""') % 2)
-        if was_in_text or (_NOISE.match(code) and code != "{"):
-            if code.startswith(")") and enclosing:  # the end of a list of parameters, and the start of a body
-                enclosing = [(depth, holds and depth < len(line) - len(line.lstrip())) for depth, holds in enclosing]
+        if was_in_text or (_NOISE.match(code) and code != "{" and not code.startswith(")")):
             continue
         indent = len(line) - len(line.lstrip())
         while enclosing and enclosing[-1][0] >= indent:
             enclosing.pop()
         is_function = bool(_DEFINES.match(code)) and "(" in code
         shown = (not indent and bool(_TOP_LEVEL.match(code))) or _defines(code) or bool(enclosing and enclosing[-1][1])
-        holds = bool(_HOLDS_MEMBERS.match(code)) or (code.endswith("(") if is_function else not indent)
+        holds = bool(_HOLDS_MEMBERS.match(code)) or (
+            code.endswith("(") if is_function else not indent and code[0] != ")"
+        )
         enclosing.append((indent, shown and holds))
-        if shown and code != "{":
+        if shown and _tidy(code).strip("):"):
             place = f"{number}: " if span.start and _defines(code) and (is_function or not indent) else ""
             yield f"{' ' * min(len(enclosing) - 1, 2)}{place}{_tidy(code)}"
 

@@ -113,16 +113,18 @@ def _narrowed(lines: Printed, words: Words) -> Printed | None:
     return None
 
 
-def printed(command: str) -> Printed | None:
-    """For a command whose whole output is lines of one file, unchanged."""
-    work = list(_in_folders(command))
-    if len(work) != 1 or not _prints(work[0][1][0]):
-        return None
-    folder, ((*reader, path), *filters) = work[0]
+def _printed_by(folder: str, pipeline: list[Words]) -> Printed | None:
+    (*reader, path), *filters = pipeline
     lines = Printed(posixpath.join(folder, path)) if reader and re.fullmatch(r"[^-*$`?][^*$`?]*", path) else None
     for words in (reader, *filters):
         lines = lines and _narrowed(lines, words)
     return lines
+
+
+def printed(command: str) -> list[Printed]:
+    """For a command whose whole output is lines of files, unchanged and one after another. Empty for any other."""
+    found = [_printed_by(folder, each) if _prints(each[0]) else None for folder, each in _in_folders(command)]
+    return [lines for lines in found if lines] if all(found) else []
 
 
 def here_documents(command: str) -> Iterator[tuple[str, str, bool]]:

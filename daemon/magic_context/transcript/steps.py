@@ -175,9 +175,9 @@ class Timeline:
         index = bisect.bisect_right(self.actions, ordinal, key=lambda step: step.ordinal)
         return self.actions[index] if index < len(self.actions) else None
 
-    def last_mention(self, name: str) -> int:
-        """The reply count at which the user or the agent last named this file, or 0."""
-        return steps[-1].reply_count if (steps := self._mentions.get(name)) else 0
+    def last_mention(self, name: str) -> Step | None:
+        """The step in which the user or the agent last named this file."""
+        return steps[-1] if (steps := self._mentions.get(name)) else None
 
     def asked_before(self, step: Step, item: ToolCall) -> ToolCall | None:
         """The latest earlier call that is the same and had the same result."""

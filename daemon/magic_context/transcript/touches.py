@@ -1,5 +1,6 @@
 """What one tool call shows of files, and what it does to them, whichever tool or shell command it is."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator
@@ -75,14 +76,29 @@ def _read(path: str, partial: bool, use: ToolUse, given: Json, output: str | Non
     return Touch("read", path, spans, not partial and _is_uncut(output) and bool(spans or not use.line_number))
 
 
+def _shares(printed: list[shell.Printed], output: str) -> list[tuple[Span, ...]]:
+    """Each program's share of the output, or nothing if they cannot be told apart."""
+    if len(printed) == 1:
+        return [_numbered_spans(output, _SHELL_NUMBER) if printed[0].numbered else (Span(printed[0].first, output),)]
+    if all(each.numbered for each in printed):
+        spans = _numbered_spans(output, _SHELL_NUMBER)
+        return [(span,) for span in spans] if [span.start for span in spans] == [x.first for x in printed] else []
+    lines, ends = output.split("\n"), list(itertools.accumulate(each.most for each in printed))
+    if len(lines) != ends[-1] or any(each.numbered or not each.most for each in printed):
+        return []
+    return [
+        (Span(each.first, "\n".join(lines[end - each.most : end])),) for each, end in zip(printed, ends, strict=True)
+    ]
+
+
 def _command(command: str, output: str | None) -> Iterator[Touch]:
-    lines = shell.printed(command)
-    if lines and output and not _NOT_THE_FILE.search(output):
-        text = output.removesuffix("\n")
-        spans = _numbered_spans(text, _SHELL_NUMBER) if lines.numbered else (Span(lines.first, text),)
-        # A host may trim the output, so a few lines short of the limit need not be the end of the file.
-        reaches_end = not lines.most or text.count("\n") + 4 < lines.most
-        yield Touch("read", lines.path, spans, lines.first == 1 and reaches_end and _is_uncut(output))
+    printed = shell.printed(command)
+    is_plain = printed and output and not _NOT_THE_FILE.search(output)
+    if output and is_plain and (shares := _shares(printed, output.removesuffix("\n"))):
+        for lines, spans in zip(printed, shares, strict=True):
+            # A host may trim the output, so a few lines short of the limit need not be the end of the file.
+            reaches_end = not lines.most or any(span.end + 4 < lines.most for span in spans[-1:])
+            yield Touch("read", lines.path, spans, lines.first == 1 and reaches_end and _is_uncut(output))
     else:
         yield from (Touch("read", path) for path in shell.shown_files(command) if "*" not in path)
     written = list(shell.here_documents(command))

@@ -58,7 +58,9 @@ async def test_each_change_has_its_reason_its_true_size_and_the_request_that_fir
     messages = await host.call("ledger.messages", id=1, start=history["start"], end=history["end"])
     assert history["original_tokens"] == sum(part["tokens"] for each in messages for part in each["message"]["parts"])
 
-    page = " ".join((await (await browser.get("/sessions/1/seen")).text()).split())
+    number = min(number for fate, number in blamed if fate == "dropped") + 1
+    seen = await host.call("ledger.seen", id=1, request=number)
+    page = " ".join((await (await browser.get(f"/sessions/1/seen?request={number}")).text()).split())
     dropped = sum(piece["original_tokens"] for piece in seen["pieces"] if piece["fate"] == "dropped")
     scale = (await host.call("ledger.session", id=1))["scale"]
     assert f"Dropped </a> <small> {compact(dropped * scale)} →" in page and "Done by the rebuild at" in page

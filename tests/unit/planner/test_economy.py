@@ -15,6 +15,7 @@ from magic_context_adapters.pi import PI
 from tests.unit.sessions.world import filler
 
 OVERHEAD = 1700
+OTHER_CHANGE = ("write", {"path": "other.py", "content": "x"}, "Written.")
 CLAUDE = terms(Model("anthropic", "claude-unheard-of", "anthropic-messages", 1_000_000), {}, {}, scale=1)
 
 
@@ -85,7 +86,7 @@ def test_the_file_being_edited_stays_in_view_and_shrinks_to_its_current_text():
 def test_an_edit_out_of_view_is_charged_and_strategies_trade_it_against_cost():
     text = filler(4000)
     edit = ("edit", {"path": "a.py", "oldText": text[:80], "newText": "x"}, "Edited.")
-    calls = [("write", {"path": "a.py", "content": text}, "Written."), *commands(90, 800), edit]
+    calls = [("write", {"path": "a.py", "content": text}, "Written."), OTHER_CHANGE, *commands(30, 800), edit]
     thrifty, generous = run(calls, strategy="thrifty"), run(calls, strategy="generous")
     assert (thrifty.rereads, generous.rereads) == (1, 0)
     assert thrifty.reread_cost > 4000
@@ -102,7 +103,7 @@ def test_prices_come_from_config_then_the_host_then_the_table():
     assert terms(Model("ollama", "qwen", local=True), {}, {}).read == 0.01
 
 
-def test_the_planner_learns_that_this_agent_edits_what_it_read_a_while_ago():
+def test_a_file_waits_while_those_read_before_it_are_being_changed():
     texts = [filler(2500) for _ in range(45)]
     calls = []
     for number, text in enumerate(texts):
@@ -113,7 +114,7 @@ def test_the_planner_learns_that_this_agent_edits_what_it_read_a_while_ago():
             )
     early, whole = run(calls[: len(calls) // 2]), run(calls)
     assert whole.rebuilds > early.rebuilds
-    assert whole.rereads == early.rereads
+    assert whole.rereads == 0
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ async def test_a_text_that_may_be_wrong_says_so(world, call):
     assert "may be out of date" in (await merged_after(world, "foo()\nbar()\n“a”", call)).partition("\n")[0]
 
 
-async def test_of_a_file_too_large_to_keep_the_changed_part_stays(world):
+async def test_of_a_large_file_that_the_agent_has_left_the_changed_part_stays(world):
     lines = filler(7000).splitlines()
     host = await world.host(window=24_000)
     host.say("Fix a.py")
@@ -60,6 +60,7 @@ async def test_of_a_file_too_large_to_keep_the_changed_part_stays(world):
     await host.step(edit(lines[300], "return the first of the answers"))
     await host.step(edit("first of", "second of"))
     await host.step(edit(lines[301], "and then it is done with them"))
+    await host.step(edit("x", "y", "b.py"))
     await host.work(30, tokens=900)
     text = (await host.ask()).text
     assert "\n".join([*lines[297:300], "return the second of the answers", "and then it is done with them"]) in text

@@ -218,7 +218,7 @@ class Host:
         return [plan["rebuild"] for plan in self.plans if plan.get("rebuild")]
 
 
-async def wander(host, rng, steps):
+async def wander(host, rng, steps, drops=True):
     """Work as an untidy agent would, pausing after each step so that a test can look or interfere."""
     files = {f"src/file{n}.py": filler(rng.choice([200, 1500, 4000]), rng.random()) for n in range(6)}
 
@@ -232,10 +232,10 @@ async def wander(host, rng, steps):
             return "edit", {"path": path, "oldText": old, "newText": new}, "Edited."
         if roll < 0.55:
             return "bash", {"command": "shot"}, [{"type": "image", "data": "aGk=", "mimeType": "image/png"}]
-        if roll < 0.63:
+        if drops and roll < 0.63:
             first = rng.randint(1, 3 * len(host.requests) + 3)
             return "ctx_reduce", {"drop": f"{first}-{first + rng.randint(0, 12)}"}
-        if roll < 0.67:
+        if drops and roll < 0.67:
             item = {"tool_call_id": rng.choice(getattr(host, "call_ids", None) or ["none"]), "summary": "It passed."}
             return "context", {"action": rng.choice(["summarize", "rebuild"]), "input": {"items": [item]}}
         size = rng.choice([0, 20, 400, 400, 3000, 3000, 9000, host.window])

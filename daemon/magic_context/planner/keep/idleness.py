@@ -13,7 +13,7 @@ INSTRUCTION_FILES = ("SKILL.md", "AGENTS.md", "CLAUDE.md")  # read once, and the
 
 
 class Idleness:
-    """Counts in replies. What was looked up is in hand, and so not idle, until the agent acts or the user speaks."""
+    """Counts in replies. What was read or changed is in hand, not idle, until the next change or the next prompt."""
 
     def __init__(self, state: State, files: Iterable[File]) -> None:
         self._state, self._files, self._timeline = state, files, state.timeline
@@ -37,13 +37,16 @@ class Idleness:
         return self._now - self._acted(ordinal)
 
     def of_file(self, file: File, visits: Sequence[Visit]) -> int:
-        last = next(visit for visit in reversed(visits) if visit.touch.kind != "rewrite")
-        since = last.reply_count
+        last = next(visit for visit in reversed(visits) if visit.touch.kind != "rewrite" or "*" not in visit.touch.path)
+        since = acted = self._acted(last.step)
         if last.touch.kind == "read":
             # Files are often changed in turn. This one waits while others that were read no later are having theirs.
-            acted = self._acted(last.step)
             since = max([acted, *(changed for began, changed in self._turns if began <= acted)])
-        return self._now - max(since, self._timeline.last_mention(file.name))
+        if named := self._timeline.last_mention(file.name):
+            # A file that a prompt names is in hand, and so is one in the answer that the prompt follows.
+            prompt = named if named.is_prompt else None if named.items else self._timeline.acted_on(named.ordinal)
+            since = max(since, self._acted(prompt.ordinal) if prompt else named.reply_count)
+        return self._now - since
 
     def hold(self, tokens: int, chance: float) -> float:
         """The replies after which keeping a text has cost as much as fetching it again is likely to.

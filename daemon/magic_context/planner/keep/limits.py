@@ -19,8 +19,7 @@ class Limits(NamedTuple):
     """In tokens."""
 
     recent: int  # the newest steps, which stay as they are
-    in_hand: int  # results that the agent has not yet acted on, and what is pinned
-    idle: int  # other results that it may come back to; those in hand use up this room first
+    results: int  # files and other older results
     outlines: int
     history: int
     words: int  # the user's older prompts; and as much again for standing instructions
@@ -46,10 +45,9 @@ def limits(situation: Situation, squeeze: tuning.Squeeze = tuning.SQUEEZES[0]) -
     room = max(0, size.act - situation.fixed_tokens)
     small, large = room * tuning.SMALL_SHARE, room * tuning.LARGE_SHARE
     return Limits(
-        recent=int(min(strategy.recent, small) * squeeze.needed),
-        in_hand=int(max(0, size.force - situation.fixed_tokens) * squeeze.needed),
-        idle=int(large * squeeze.idle),
-        outlines=int(min(strategy.outlines, small) * squeeze.needed),
-        history=int(min(size.act * situation.history_share, large) * max(squeeze.needed, tuning.SMALL_SHARE)),
+        recent=int(min(strategy.recent, small) * squeeze.others),
+        results=int(max(0, size.force - situation.fixed_tokens) * squeeze.results),
+        outlines=int(min(strategy.outlines, small) * squeeze.others),
+        history=int(min(size.act * situation.history_share, large) * max(squeeze.others, tuning.SMALL_SHARE)),
         words=int(2 * small * squeeze.words),
     )

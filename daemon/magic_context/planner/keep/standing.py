@@ -49,11 +49,11 @@ def _latest_exchanges(state: State, limits: Limits) -> set[int]:
 
 def standing(state: State, limits: Limits) -> Standing:
     view, held = state.view, instructions(state, limits.words)
-    handoff = view.handoff_steps if limits.in_hand else view.handoff_steps[-1:]
+    handoff = view.handoff_steps if limits.results else view.handoff_steps[-1:]
     steps = {step.ordinal for step, _ in held} | _latest_exchanges(state, limits) | set(handoff)
     parts = {said.part.tag for _, said in held if not said.is_in_output}
     parts |= {item.call.tag for step in state.steps if step.ordinal in handoff for item in step.items}
     calls = (item for step in state.steps for item in step.items)
     todos = [item for item in calls if item.kind == "todo" and item.result and not item.result.error]
     parts |= {item.call.tag for item in todos[-1:]}
-    return Standing(steps, (parts | (view.pinned_tags if limits.in_hand else set())) - {0})
+    return Standing(steps, (parts | (view.pinned_tags if limits.results else set())) - {0})

@@ -13,7 +13,6 @@ from magic_context.planner.state import State
 from magic_context.transcript.file_text import FileText
 from magic_context.transcript.files import File, Visit
 from magic_context.transcript.message import Part
-from magic_context.transcript.shell import ANY_FILE
 from magic_context.transcript.tool_call import ToolCall
 
 
@@ -79,9 +78,7 @@ def _file_forms(state: State, idleness: Idleness, file: File, older: list[Visit]
     """Calls stay as they are while they say each line once, and where we do not understand them."""
     in_view = [visit for visit in older if state.shows(visit)]
     calls = sum(call_size(visit.item, state.view) for visit in in_view)
-    changed = any(visit.touch.kind != "read" and visit.touch.path != ANY_FILE for visit in file.visits)
-    named = file.name in INSTRUCTION_FILES
-    chance = tuning.CHANCE_CHANGED if changed or named else tuning.CHANCE_READ
+    chance = tuning.CHANCE_HIGH if file.name in INSTRUCTION_FILES else tuning.CHANCE_USUAL
     intact, touches = len(in_view) == len(older), [visit.touch for visit in older]
     understood = all(touch.spans or touch.edits or touch.kind == "rewrite" for touch in touches)
     unchanged = all(touch.kind == "read" for touch in touches[1:]) and touches[0].kind != "edit"
@@ -93,7 +90,7 @@ def _file_forms(state: State, idleness: Idleness, file: File, older: list[Visit]
         forms = [Form(size, idleness.hold(size, chance), known)]
     if known.focused.spans:
         part = text_size(known.focused)
-        forms.append(Form(part, idleness.hold(part, tuning.CHANCE_EDITED), known.focused))
+        forms.append(Form(part, idleness.hold(part, tuning.CHANCE_HIGH), known.focused))
     return forms
 
 
@@ -130,11 +127,11 @@ def _lookup_candidates(state: State, recent: int, idleness: Idleness, found: Wor
         if kind and kind.kind == Kind.HIDDEN:
             continue
         if kind and kind.kind == Kind.SUMMARY:
-            idle, chance = idleness.of_lookup(step.ordinal), tuning.CHANCE_CHANGED
+            idle, chance = idleness.of_lookup(step.ordinal), tuning.CHANCE_HIGH
         elif item.kind in ("other", "fetch"):
-            idle, chance = idleness.of_lookup(step.ordinal), tuning.CHANCE_READ
+            idle, chance = idleness.of_lookup(step.ordinal), tuning.CHANCE_USUAL
         else:
-            idle, chance = now - step.reply_count, tuning.CHANCE_OUTPUT
+            idle, chance = now - step.reply_count, tuning.CHANCE_LOW
         yield Candidate(item, idle, tag, [Form(size, idleness.hold(size, chance))])
 
 
@@ -146,22 +143,21 @@ def _attachment_candidates(state: State, recent: int, idleness: Idleness) -> Ite
             if part.kind == "context" and state.view.kind_of(part.tag) != Kind.HIDDEN:
                 size = part_size(part, state.view)
                 idle = 0 if step.reply_count == asked else idleness.of_lookup(step.ordinal)
-                yield Candidate(part, idle, part.tag, [Form(size, idleness.hold(size, tuning.CHANCE_READ))])
+                yield Candidate(part, idle, part.tag, [Form(size, idleness.hold(size, tuning.CHANCE_USUAL))])
 
 
 def working_set(state: State, limits: Limits, recent: int) -> WorkingSet:
-    found, idleness, used = WorkingSet(), Idleness(state, state.files), 0
+    found, idleness, room = WorkingSet(), Idleness(state, state.files), limits.results
     candidates = [
         *_file_candidates(state, recent, idleness, found),
         *_lookup_candidates(state, recent, idleness, found),
         *_attachment_candidates(state, recent, idleness),
     ]
     for subject, idle, tag, forms, pinned in sorted(candidates, key=lambda candidate: candidate.rank):
-        room = (limits.in_hand if pinned or not idle else limits.idle) - used
         worthwhile = [form for form in forms if pinned or idle <= form.hold]
         form = next((form for form in worthwhile if form.tokens <= room), None)
         reason = Reason.NO_ROOM if worthwhile and form is not worthwhile[0] else Reason.IDLE
-        used += form.tokens if form else 0
+        room -= form.tokens if form else 0
         if isinstance(subject, File):
             kept = found.files[subject]._replace(reason=Reason.MOVED if form is forms[0] else reason)
             found.files[subject] = kept._replace(in_place=not form.text, text=form.text) if form else kept

@@ -24,10 +24,18 @@ class RebuildOption(NamedTuple):
     gain: int
     rent: float
     price: float
+    saving: float  # on each later request
 
     @property
-    def surplus(self) -> float:
-        return self.rent - self.price
+    def repaid(self) -> float:
+        """The share of its price that rent has reached."""
+        return self.rent / self.price
+
+
+def best_boundary(options: Sequence[RebuildOption]) -> Position:
+    """Rent says when to rebuild. Where to start is chosen by what that will save until the next rebuild."""
+    best = max(options, key=lambda option: option.saving * tuning.HORIZON_STEPS - option.price, default=None)
+    return best.boundary if best else START
 
 
 def rewrite_price(terms: Terms) -> float:
@@ -103,4 +111,4 @@ def options(state: State, needs: Needs, gains: Sequence[int], paid: dict[Positio
             price += (piece.tokens - gains[index]) * rewrite_price(terms)
         boundary = pieces[index - 1].position if index else START
         if is_cached(state, boundary):
-            yield RebuildOption(boundary, gain, rent, price)
+            yield RebuildOption(boundary, gain, rent, max(price, tuning.REBUILD_FEE), gain * terms.read)

@@ -20,15 +20,12 @@ def _lines(text: str) -> set[str]:
 
 def _reads_again(state: State, file: File, visit: Visit) -> bool:
     """Whether most of what it shows was shown before, is unchanged, and was out of view."""
-    earlier = state.visits(file, visit.step)
+    earlier = file.between(0, visit.step, frozenset())
     if not visit.touch.spans:
         return any(each.item.call.text == visit.item.call.text and not state.shows(each) for each in earlier[-1:])
-    in_view = [span.text for each in earlier if state.shows(each) for span in each.touch.spans]
-    in_view += [new for each in earlier if state.shows(each) for _, new in each.touch.edits]
-    in_view += [each.text for each in state.view.inserted if file.path in each.files]
     known = _lines("\n".join(span.text for span in file.text(earlier).spans))
     shown = _lines("\n".join(span.text for span in visit.touch.spans))
-    return len((shown & known) - _lines("\n".join(in_view))) > len(shown) / 2
+    return len((shown & known) - _lines("\n".join(state.texts_of(file, visit.step)))) > len(shown) / 2
 
 
 def _fetches_again(state: State, step: Step, item: ToolCall) -> bool:
@@ -40,7 +37,7 @@ def _fetches_again(state: State, step: Step, item: ToolCall) -> bool:
     if item.kind not in ("search", "fetch") or not item.result:
         return False
     same = state.timeline.asked_before(step, item)
-    return same is not None and same.call.tag not in state.view.dropped and not state.shows_result(same)
+    return same is not None and not state.shows_result(same)
 
 
 def refetched(state: State) -> Refetched:

@@ -44,7 +44,7 @@ def due(state: State, needs: Needs, options: Sequence[RebuildOption]) -> tuple[i
     """`options` are the rebuilds that were not made."""
     if not (span := unsummarised(state, needs)):
         return None
-    is_near = any(option.rent >= tuning.SUMMARY_LEAD * option.price for option in options)
+    is_near = any(option.repaid >= tuning.SUMMARY_LEAD for option in options)
     shown_as_digest = span[0].ordinal <= state.view.history_through
     if is_near or shown_as_digest or len(span) == tuning.MOST_SUMMARY_STEPS:
         return span[0].ordinal, span[-1].end

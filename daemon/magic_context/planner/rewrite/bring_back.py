@@ -1,12 +1,14 @@
 """Shows a file again just before it is needed. That goes at the end of the request, so it loses no cache."""
 
 from magic_context.history.outlines import file_entry
+from magic_context.planner import tuning
 from magic_context.planner.keep.idleness import is_pinned
-from magic_context.planner.keep.limits import limits, size_limits
+from magic_context.planner.keep.limits import size_limits
 from magic_context.planner.keep.working_set import text_size
 from magic_context.planner.layout import is_open
 from magic_context.planner.state import State
-from magic_context.transcript.files import File
+from magic_context.transcript.file_text import FileText
+from magic_context.transcript.files import File, Visit
 from magic_context.transcript.shell import file_names
 from magic_context.transcript.text import escape
 
@@ -39,6 +41,24 @@ def _pointed_at(state: State) -> list[File]:
     return found
 
 
+def _returned_to(state: State) -> list[tuple[File, Visit]]:
+    """Files that the agent has just read or edited, and has edited at some time. One edit is seldom the last."""
+    items = (item for step in state.steps if step.end > state.meter.head for item in step.items)
+    visits = (pair for item in items for pair in state.timeline.files.visited_by(item))
+    return [(file, visit) for file, visit in visits if visit.touch.kind != "rewrite" and file.was_edited]
+
+
+def _edits_unseen_text(state: State, file: File, visit: Visit) -> bool:
+    texts = state.texts_of(file, visit.step) if visit.touch.edits else []
+    return any(all(old not in text for text in texts) for old, _ in visit.touch.edits)
+
+
+def _in_view(state: State, file: File, visits: list[Visit]) -> int:
+    """About how many tokens of a file's text the model can see."""
+    spans = (span for visit in visits if state.shows(visit) for span in visit.touch.spans)
+    return state.inserted_sizes[file] + text_size(FileText(tuple(spans)))
+
+
 def pinned_results(state: State) -> str:
     """Those that were pinned after they had left."""
     view, told = state.view, "".join(notice.text for notice in state.view.notices)
@@ -59,14 +79,15 @@ def wanted(state: State) -> tuple[str, dict[str, int]]:
         return "", {}
     has_pins = view.pinned_files or situation.keep_files
     pinned = [file for file in state.timeline.files.by_path.values() if is_pinned(state, file)] if has_pins else []
-    room, entries, sizes = limits(situation).outlines, [], {}
-    free = size_limits(situation).act - state.size
-    for file in dict.fromkeys([*pinned, *_pointed_at(state)]):
-        if file in state.first_texts or not (visits := state.visits(file)):
-            continue
-        known, most = file.text(visits), free if file in pinned else min(room, free)
-        if text := next((text for text in (known, known.focused) if text.spans and text_size(text) <= most), None):
-            sizes[file.path] = size = text_size(text)
-            room, free = room - size, free - size
+    entries, sizes, size, act = [], {}, state.size, size_limits(situation).act
+    returned = _returned_to(state)
+    needed = [*pinned, *(file for file, visit in returned if _edits_unseen_text(state, file, visit))]
+    for file in dict.fromkeys([*needed, *_pointed_at(state), *(file for file, _ in returned)]):
+        visits = state.visits(file)
+        known, most = file.text(visits), act * (1 if file in needed else tuning.BRING_BACK_UNTIL) - size
+        text = next((text for text in (known, known.focused) if text.spans and text_size(text) <= most), None)
+        if text and _in_view(state, file, visits) < text_size(text) / 2:
+            sizes[file.path] = text_size(text)
+            size += text_size(text)
             entries.append(file_entry(file.path, text, visits[-1].tag if view.tagged else 0))
     return "\n".join([OPENING, *entries]) if entries else "", sizes

@@ -1,5 +1,6 @@
 """The blocks that stand for files whose calls have left: outlines, and then the text of those still in use."""
 
+import re
 from collections.abc import Mapping
 
 from magic_context.history.outlines import Outlines, file_entry
@@ -13,13 +14,16 @@ from magic_context.transcript.files import File
 from magic_context.transcript.tokens import estimate
 from magic_context.transcript.touches import Span
 
+_LINE_NUMBER = re.compile(r"^ *\d+(?:#\w+)?[:|\t→]", re.MULTILINE)
+
 
 def _known(state: State, file: File, through: int) -> FileText:
     visits = state.visits(file, through + 1)
     known = file.text(visits)
     # Of a read that we do not understand, the result's own lines still give an outline.
     results = [visit.item.result for visit in visits if visit.touch.kind == "read" and not visit.touch.spans]
-    return known if known.spans else FileText(tuple(Span(0, result.text) for result in results[-1:] if result))
+    texts = (_LINE_NUMBER.sub("", result.text) for result in results[-1:] if result)
+    return known if known.spans else FileText(tuple(Span(0, text) for text in texts))
 
 
 def _outlines(state: State, files: Mapping[File, KeptFile], through: int, budget: int) -> str:
@@ -27,7 +31,7 @@ def _outlines(state: State, files: Mapping[File, KeptFile], through: int, budget
     found = Outlines((block.text for block in view.blocks if block.kind == "outlines"), budget)
     done = {file for file, kept in files.items() if kept.in_place or kept.text is kept.known or not kept.known.spans}
     done -= {file for file, kept in files.items() if not kept.current and file not in state.first_texts}
-    for step in reversed(timeline.between(view.molted, through)[-tuning.LOOK_BACK_STEPS :]):
+    for step in reversed(timeline.between(view.molted, through)[-tuning.OUTLINE_STEPS :]):
         for item in step.items:
             if (
                 not item.result

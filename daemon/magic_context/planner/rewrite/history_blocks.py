@@ -12,7 +12,7 @@ from magic_context.transcript.steps import Step
 from magic_context.transcript.text import escape
 from magic_context.transcript.tokens import estimate, rough
 
-KEPT_CALLS = "The calls above were kept from this span for their content."
+KEPT_CALLS = "(Some calls from these messages are still shown above. This sums up all of them, to their end.)"
 
 
 class NeedsFullRebuild(Exception):
@@ -28,7 +28,13 @@ class _Draft:
     paragraphs: list[str] = field(default_factory=list)
     used: int = 0
     quoted: int = 0
+    recorded: int = 0
     digests: list[tuple[int, int]] = field(default_factory=list)
+
+    def block(self, before: int) -> Block:
+        text, used = render.wrap(self.paragraphs), self.used + render.FRAME_TOKENS
+        sizes = (estimate(text), used, self.quoted)
+        return Block(before, self.start, self.end, text, *sizes, tuple(self.digests), recorded=self.recorded)
 
 
 def _sections(state: State, limits: Limits, head: list[Block], after: int) -> list[render.Section]:
@@ -86,21 +92,18 @@ def history_blocks(state: State, limits: Limits, earliest: int, latest: int) -> 
             if before != last:
                 draft.paragraphs.append("\n".join(quoted))
                 continue
-            follows_calls = any(section.start <= at < before for at in view.older_steps)
-            draft.paragraphs.append("\n".join(filter(None, [section.heading, *quoted, section.summary])))
-            draft.paragraphs += [KEPT_CALLS] * (follows_calls and len(draft.paragraphs) == 1)
+            kept = (timeline.step_at(at) for at in view.older_steps if section.start <= at < before)
+            follows_calls = any(step and step.items for step in kept)
+            order = KEPT_CALLS if follows_calls and not draft.paragraphs else ""
+            draft.paragraphs.append("\n".join(filter(None, [section.heading, order, *quoted, section.summary])))
             draft.end, draft.used = section.end, draft.used + section.used
             draft.digests += [(section.start, section.end)] * section.by_code
     if drafts and after < view.history_through:
-        drafts[max(drafts)].paragraphs.append(record.text(timeline, after, view.history_through))
-        if latest <= view.history_through:
-            drafts[max(drafts)].paragraphs.append(f"Calls below from before message {view.history_through} are older.")
+        closing, recorded = drafts[max(drafts)], max([view.molted, *(block.recorded for block in head)])
+        closing.paragraphs.append(record.text(timeline, recorded, view.history_through))
+        closing.recorded = view.history_through
+        if older := sum(at >= latest for at in view.older_steps):
+            closing.paragraphs.append(f"The next {older} of your replies and the user's are older than this record.")
     if drafts and not any(render.PREAMBLE in block.text for block in head):
         drafts[min(drafts)].paragraphs.insert(0, render.PREAMBLE)
-    blocks = []
-    for before, draft in drafts.items():
-        text, used = render.wrap(draft.paragraphs), draft.used + render.FRAME_TOKENS
-        blocks.append(
-            Block(before, draft.start, draft.end, text, estimate(text), used, draft.quoted, (*draft.digests,))
-        )
-    return blocks
+    return [draft.block(before) for before, draft in drafts.items()]

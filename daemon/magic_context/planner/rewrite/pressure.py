@@ -1,6 +1,7 @@
 """The safety net under the economics: a request must fit, whatever that costs."""
 
 import bisect
+import contextlib
 import dataclasses
 from collections.abc import Callable
 
@@ -10,7 +11,8 @@ from magic_context.planner import stand_ins, tuning
 from magic_context.planner.keep.limits import limits, size_limits
 from magic_context.planner.keep.needs import Needs, Target, eager_target, first_recent
 from magic_context.planner.layout import part_size
-from magic_context.planner.positions import START
+from magic_context.planner.positions import START, Position
+from magic_context.planner.rewrite.history_blocks import NeedsFullRebuild
 from magic_context.planner.rewrite.rebuild import rebuild
 from magic_context.planner.stand_ins import Reason, StandIn
 from magic_context.planner.state import State
@@ -18,8 +20,6 @@ from magic_context.planner.view import Block, View
 from magic_context.transcript.steps import Step
 from magic_context.transcript.text import escape, shorten
 from magic_context.transcript.tokens import estimate
-
-GENTLE = [squeeze for squeeze in tuning.SQUEEZES if squeeze.needed == 1]
 
 
 def _clipped(state: State, steps: list[Step], cap: int) -> dict[int, StandIn]:
@@ -82,25 +82,36 @@ def _fold_everything(state: State, goal: int) -> State:
     return state.showing(replace(chosen, briefing_with_updates=situation.briefing))
 
 
-def relieve(state: State) -> View | None:
-    """A smaller view if the size calls for one, and there is one worth having."""
-    size, fixed, limit = state.size, state.situation.fixed_tokens, size_limits(state.situation)
+def _smaller(state: State) -> View | None:
+    size, limit = state.size, size_limits(state.situation)
     overflowed = state.situation.refused == "overflow"
-    if size < (limit.ceiling if state.view.paused else limit.act) and not overflowed:
-        return None
     ceiling = min(limit.ceiling, int(size * tuning.AFTER_OVERFLOW)) if overflowed else limit.ceiling
-    goal = min(int(fixed + (limit.act - fixed) * tuning.RELIEF), ceiling)
-    least_relief, smaller = tuning.LEAST_RELIEF * limit.act, state
-    for squeeze in tuning.SQUEEZES if size >= limit.force or overflowed else GENTLE:
-        # What the agent is using goes only as far as it must.
-        if squeeze not in GENTLE and smaller.size <= min(limit.force - least_relief, ceiling):
-            break
+    least_relief = tuning.LEAST_RELIEF * limit.act
+    # What the agent may still use goes only near the end of the window, and only as far as it must.
+    goal = min(int(limit.force - least_relief), ceiling)
+    for squeeze in tuning.SQUEEZES if size >= limit.force or overflowed else tuning.SQUEEZES[:1]:
         smaller = state.showing(rebuild(state, eager_target(state, squeeze), START))
         if smaller.size <= goal:
             break
-    roomy = max(1, goal, int(ceiling * tuning.FORCE_SHARE))
+    roomy = max(1, int(ceiling * tuning.FORCE_SHARE))
     if smaller.size > ceiling:
         smaller = _clip(smaller, roomy)
     if size <= ceiling and size - smaller.size <= least_relief:
         return None
     return _fold_everything(state, roomy).view if smaller.size > limit.ceiling else smaller.view
+
+
+def relieve(state: State, boundary: Position) -> tuple[View, Position]:
+    """A smaller view if the size calls for one and one is worth having, and where it starts to differ.
+
+    A rebuild from `boundary` is tried first.
+    """
+    limit, overflowed = size_limits(state.situation), state.situation.refused == "overflow"
+    if state.size < (limit.ceiling if state.view.paused else limit.act) and not overflowed:
+        return state.view, START
+    if boundary != START and not overflowed:
+        with contextlib.suppress(NeedsFullRebuild):
+            smaller = state.showing(rebuild(state, eager_target(state), boundary))
+            if smaller.size <= limit.act * (1 - tuning.LEAST_RELIEF):
+                return smaller.view, boundary
+    return _smaller(state) or state.view, START

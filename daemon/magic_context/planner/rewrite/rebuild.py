@@ -27,7 +27,8 @@ def _without_old_prompts(state: State, needs: Needs, limits: Limits) -> Needs:
     for step in state.steps:
         if now - step.reply_count < tuning.LONGEST_HOLD or any(said.is_standing for said in step.said):
             continue
-        quotable = step.tokens < limits.words // 4 and not any(part.media for part in step.user_parts)
+        has_image = any(part.media and part.tag not in state.view.stand_ins for part in step.user_parts)
+        quotable = step.tokens < limits.words // 4 and not has_image
         if step.ordinal in state.view.handoff_steps:
             parts -= {item.call.tag for item in step.items}
         if quotable or step.ordinal in state.view.handoff_steps:

@@ -218,3 +218,14 @@ async def test_a_result_to_summarise_may_be_named_by_its_tag(world, name):
     items = [{"tool_call_id": name, "summary": "All green."}]
     await host.step(("context", {"action": "rebuild", "input": {"items": items}}))
     assert (await host.ask()).results[call_id].endswith("All green.")
+
+
+@pytest.mark.parametrize("action", ["manual", "summarize"])
+async def test_the_largest_results_are_given_on_request_however_empty_the_window(world, action):
+    host = await world.host()
+    host.say("Work.")
+    small, large, summarised = [await host.run(filler(tokens)) for tokens in (400, 900, 700)]
+    await host.ask()
+    await host.tool("context", action="summarize", input={"items": [{"tool_call_id": summarised, "summary": "Fine."}]})
+    listed = re.search(r'"top_results": (\[.*?\])', await host.tool("context", action=action))
+    assert [each["id"] for each in json.loads(listed[1])] == [large, small]

@@ -1,12 +1,36 @@
 """Asks the agent to make room, and only when the agent could free a great deal."""
 
 import json
+from collections.abc import Collection, Sequence
 
 from magic_context.planner import tuning
 from magic_context.planner.keep.limits import size_limits
 from magic_context.planner.state import State
+from magic_context.transcript.message import Json, Part
+from magic_context.transcript.steps import Step
 
 TOP, LARGE = 5, 3000  # results that are listed, and the characters above which one counts as large
+
+
+def largest_results(steps: Sequence[Step], replaced: Collection[int]) -> list[tuple[Part, str]]:
+    """The results worth making room from, largest first, each with its tool. `replaced` are tags to leave out."""
+    results = [
+        (item.result, item.call.tool)
+        for step in steps
+        for item in step.items
+        if item.result and len(item.result.text) > 1000 and item.result.tag not in replaced
+    ]
+    return sorted(results, key=lambda pair: -pair[0].tokens)
+
+
+def result_sizes(steps: Sequence[Step], results: Sequence[tuple[Part, str]]) -> Json:
+    sizes = {
+        "total_chars": sum(len(item.result.text) for step in steps for item in step.items if item.result),
+        "threshold": LARGE,
+        "over_threshold_count": sum(len(result.text) > LARGE for result, _ in results),
+        "top_results": [{"id": r.call_id, "tool_name": tool, "chars": len(r.text)} for r, tool in results[:TOP]],
+    }
+    return {"_meta": {"agent_meta": {"agent_state": {"current_tool_result_chars": sizes}}}}
 
 
 def reminder(state: State) -> str:
@@ -15,15 +39,7 @@ def reminder(state: State) -> str:
     quiet = meter.reminded and 0 <= steps[-1].reply_count - meter.reminded < tuning.QUIET_STEPS
     if quiet or size < limits.act * tuning.REMIND_FROM or not (view.tagged or situation.context_tool):
         return ""
-    results = [
-        (item.result, item.call.tool)
-        for step in steps[:-1]
-        for item in step.items
-        if item.result
-        and len(item.result.text) > 1000
-        and not {item.result.tag} & {*view.stand_ins, *view.pending_stand_ins}
-    ]
-    results.sort(key=lambda pair: -pair[0].tokens)
+    results = largest_results(steps[:-1], view.stand_ins | view.pending_stand_ins)
     gain = sum(result.tokens for result, _ in results[:TOP])
     pays = gain * terms.read * tuning.QUIET_STEPS >= (size - gain) * (terms.write - terms.read)
     pressed = size >= limits.force
@@ -37,11 +53,5 @@ def reminder(state: State) -> str:
         lines.append("To keep their gist, make one pass of context summarize and rebuild.")
         if pressed:
             lines.append("If it stays this full, molt.")
-        sizes = {
-            "total_chars": sum(len(item.result.text) for step in steps for item in step.items if item.result),
-            "threshold": LARGE,
-            "over_threshold_count": sum(len(result.text) > LARGE for result, _ in results),
-            "top_results": [{"id": r.call_id, "tool_name": tool, "chars": len(r.text)} for r, tool in results[:TOP]],
-        }
-        lines.append(json.dumps({"_meta": {"agent_meta": {"agent_state": {"current_tool_result_chars": sizes}}}}))
+        lines.append(json.dumps(result_sizes(steps, results)))
     return "\n".join(lines)

@@ -15,7 +15,7 @@ from magic_context.tools.arguments import parse
 from magic_context.tools.base import Call, Definition, Reply, Tool
 from magic_context.tools.context.given import Input
 from magic_context.tools.context.molt import molt
-from magic_context.tools.context.summaries import rebuild, summarize
+from magic_context.tools.context.summaries import largest, rebuild, summarize
 
 
 class Arguments(msgspec.Struct, forbid_unknown_fields=True):
@@ -39,7 +39,8 @@ def define(client: Client) -> Definition | None:
     }
     return Definition(
         "summarize: record your summaries of past results (items). rebuild: apply them; costs the cache, so do it "
-        "once. molt: start afresh from your handoff (summary). manual: the procedure; read it before a molt.",
+        "once. molt: start afresh from your handoff (summary). manual: your largest results, and the "
+        "procedure; read it before a molt.",
         {
             "action": {"type": "string", "enum": ["summarize", "rebuild", "molt", "manual"]},
             "input": {"type": "object", "properties": fields},
@@ -62,6 +63,7 @@ def _manual(call: Call, session: Session) -> str:
         .format(
             events=workdir.event_log(session.id),
             spills=paths.work_dir(session.id) / workdir.SPILLS,
+            largest=largest(session),
             model=session.view.model,
             window=session.sizing.window,
             thresholds=f"{thresholds}\n  The last request had about {session.size} tokens.",

@@ -1,11 +1,13 @@
 """The agent's summaries of its results, and the rebuild that applies them."""
 
+import json
 from typing import Any
 
 import msgspec
 
 from magic_context.errors import UserError
 from magic_context.planner import stand_ins
+from magic_context.planner.rewrite.reminder import largest_results, result_sizes
 from magic_context.planner.situation import Cause, Intent
 from magic_context.planner.stand_ins import Kind, StandIn
 from magic_context.sessions.briefings import Briefings
@@ -27,6 +29,12 @@ class Summary(msgspec.Struct):
 def _waiting(session: Session) -> dict[int, StandIn]:
     asked_for = {tag: each for _, intent in session.intents.values() for tag, each in intent.replace.items()}
     return session.view.pending_stand_ins | asked_for
+
+
+def largest(session: Session) -> str:
+    """The results in view that a summary would shorten most, as a reminder lists them."""
+    steps = session.steps_in_view()
+    return json.dumps(result_sizes(steps, largest_results(steps, _waiting(session) | session.view.stand_ins)))
 
 
 def _summaries(session: Session, items: list[Any]) -> tuple[dict[int, StandIn], list[Json]]:
@@ -63,7 +71,8 @@ def _outcome(accepted: int, asked: int) -> str:
 
 async def summarize(call: Call, session: Session, given: Input) -> Json:
     if not given.items:
-        raise UserError('summarize needs input.items: [{"tool_call_id": "…", "summary": "…"}].')
+        shape = '[{"tool_call_id": "…", "summary": "…"}]'
+        raise UserError(f"summarize needs input.items: {shape}. Your largest results: {largest(session)}")
     accepted, verdicts = _summaries(session, given.items)
     if accepted:
         await session.intend(Intent(replace=accepted), call.id)

@@ -108,7 +108,7 @@ class _Packer:
                 return
 
     def insist(self, item: Item) -> None:
-        """Make room for the item, at the cost of its text's end and then of the reply's small print."""
+        """Make room for the item, at the cost of its text's end and then of the fields that describe the reply."""
         for self.about in (self.found.about, {}):  # noqa: B020
             self.chosen = {item: item.shown | {item.key: ""}}
             room = min(self.budget - self.size(), int(LONG_SHARE * self.budget))

@@ -86,7 +86,8 @@ def parse(answer: str, prompt: str, steps: Sequence[Step]) -> Answer:
     if sum(bool(_TURN.match(line)) for line in lines) > 1:
         raise UserError("the answer went on with the conversation")
     # Small models loop, and copy from their instructions.
-    summary = "\n".join(line for line in dict.fromkeys(lines) if not _runs(line) & _runs(INSTRUCTIONS + FACTS))
+    instructions = _runs(INSTRUCTIONS + FACTS)
+    summary = "\n".join(line for line in dict.fromkeys(lines) if not _runs(line) & instructions)
     if not summary or (_FAILURE.match(summary) and len(summary) < 400):
         raise UserError("the answer was empty or an error")
     if len(summary) > MOST_CHARACTERS:  # what is open comes last, and must stay

@@ -18,16 +18,27 @@ _SEARCHED = "Named by searches and listings"
 _of_output = functools.lru_cache(maxsize=512)(outline.of_output)
 
 
+def _opening(path: str) -> str:
+    return f'<known-file path="{escape(path)}"'
+
+
 def file_entry(path: str, text: FileText, tag: int) -> str:
     """`tag` is 0 where tags are not shown."""
     lines = []
     for span in text.spans:
         place = f"from about line {span.start}" if span.start else "at an unknown line"
-        notes = [place] * (not text.whole) + [f"may be out of date: {span.doubt}"] * bool(span.doubt)
-        lines += [f"[… {'; '.join(notes)} …]"] * bool(notes) + [span.text]
+        notes = [] if text.whole else [place]
+        if span.doubt:
+            notes.append(f"may be out of date: {span.doubt}")
+        lines += [f"[… {'; '.join(notes)} …]", span.text] if notes else [span.text]
     extent = "all of it" if text.whole else "only these parts"
-    opening = f'<known-file path="{escape(path)}" shown="{extent}"' + f' tag="§{tag}§"' * bool(tag)
-    return "\n".join([f"{opening}>", *map(escape, lines), "</known-file>"])
+    handle = f' tag="§{tag}§"' if tag else ""
+    return "\n".join([f'{_opening(path)} shown="{extent}"{handle}>', *map(escape, lines), "</known-file>"])
+
+
+def without_file(text: str, path: str) -> str:
+    """A text that holds such entries, without the one for this path."""
+    return re.sub(f"(?s)\n{re.escape(_opening(path))}.*?</known-file>", "", text)
 
 
 @functools.lru_cache(maxsize=512)
@@ -86,9 +97,10 @@ class Outlines:
         is_told = f"{_HEADING}{path} · at message {ordinal}" in self._earlier
         new = [] if is_told else [line for line in shown if not said or _key(line) not in said]
         if new:
-            more = ["…"] * (len(shown) < len(lines))
+            more = ["…"] if len(shown) < len(lines) else []
             about = ", more of it" if said else "" if text.whole else f", {text.ranges}"
-            about += ", and may be out of date" * any(span.doubt for span in text.spans)
+            if text.is_doubted:
+                about += ", and may be out of date"
             self._room -= rough(path) + 8
             self._files.append("\n".join([f"{_HEADING}{path} · at message {ordinal}{about}", *new, *more]))
         elif said is None and path not in self._earlier:
@@ -105,15 +117,17 @@ class Outlines:
                 self._folders.setdefault(folder, []).append(name)
         for line in self._fitting((line for line in definitions if _key(line) not in self._known), self._most // 2):
             self._known.add(_key(line))
-            self._definitions += [line] * (_key(line) not in self._earlier)
+            if _key(line) not in self._earlier:
+                self._definitions.append(line)
 
     def text(self) -> str:
         """Empty if there is nothing new to say."""
         searched = [f"{folder or '.'}/: {' '.join(names)}" for folder, names in sorted(self._folders.items())]
         searched += self._definitions
-        sections = self._files[::-1] + [f"{_HEADING}Out of view, with no outline: {', '.join(self._names)}"] * bool(
-            self._names
-        )
-        sections += ["\n".join([_HEADING + _SEARCHED, *searched])] * bool(searched)
+        sections = self._files[::-1]
+        if self._names:
+            sections.append(f"{_HEADING}Out of view, with no outline: {', '.join(self._names)}")
+        if searched:
+            sections.append("\n".join([_HEADING + _SEARCHED, *searched]))
         opening = "These files have left your view. Here are their outlines; read a file again before you edit it."
         return "\n".join(["<file-outlines>", opening, *map(escape, sections), "</file-outlines>"]) if sections else ""

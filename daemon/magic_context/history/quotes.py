@@ -10,7 +10,7 @@ from magic_context.transcript.text import escape, shorten, untag
 _QUESTION_CHARACTERS = 700
 _SHORT_REPLY = 80  # characters; it can hardly stand alone
 _ASKS = re.compile(r"[?？][\s*_)\"']*$|\b(?:let me know|tell me|say the word|your call)\b", re.I | re.M)
-_OFFERS = re.compile(r"^\W*(?:option )?[A-C1-3][.):]", re.I | re.M)
+_OFFERS = re.compile(r"^[^\w\n]*(?:option )?[A-C1-3][.):]", re.I | re.M)
 
 
 def answer_before(timeline: Timeline, prompt: Step) -> Step | None:
@@ -40,11 +40,21 @@ def _words(said: Said, ordinal: int) -> str:
     return f"User [{ordinal}]{source}{about}: {said.text or '[attachment]'}"
 
 
+def _question_for_reply_in_view(timeline: Timeline, step: Step, in_view: Collection[int]) -> str:
+    prompt = timeline.acted_on(step.ordinal)
+    if prompt and prompt.ordinal in in_view and prompt.is_prompt and answer_before(timeline, prompt) is step:
+        return _question(step, prompt.user_said[0].text).rstrip()
+    return ""
+
+
 def quote(timeline: Timeline, step: Step, in_view: Collection[int], dropped: Collection[int]) -> str:
-    """With the question that it answers, unless that is in view. Empty if the user says nothing in this step."""
+    """The user's words, with the question that they answer unless that is in view; or a question whose reply is.
+
+    Empty for any other step.
+    """
     words = [said for said in step.user_said if said.part.tag not in dropped]
     if not words:
-        return ""
+        return escape(_question_for_reply_in_view(timeline, step, in_view))
     answer = answer_before(timeline, step)
     question = _question(answer, words[0].text) if answer and answer.ordinal not in in_view else ""
     return escape(question + "\n".join(dict.fromkeys(_words(said, step.ordinal) for said in words)))

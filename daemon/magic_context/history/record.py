@@ -56,7 +56,6 @@ def text(timeline: Timeline, after: int, through: int) -> str:
     runs = [run for run in runs[:-MOST_RUNS] if run.overrules and run.check.known] + runs[-MOST_RUNS:]
     more = f" and {len(changed) - MOST_FILES} more" if len(changed) > MOST_FILES else ""
     lines = [f"Files changed up to message {through}: {', '.join(changed[-MOST_FILES:])}{more}"] if changed else []
-    lines += ["The latest run of each check, which overrules anything above:", *(f"- {run}" for run in runs)] * bool(
-        runs
-    )
+    if runs:
+        lines += ["The latest run of each check, which overrules anything above:", *(f"- {run}" for run in runs)]
     return escape(untag("\n".join(lines)))

@@ -71,21 +71,21 @@ def _fading(compartment: Compartment) -> list[str]:
     return [summary, "\n".join([opening, *still_open]), ""]
 
 
-def _add_quotes(section: Section, steps: Sequence[Step], quote: Callable[[Step], str], room: int) -> int:
+def _add_quotes(section: Section, steps: Sequence[Step], quote: Callable[[Step], str], room: int, long: int) -> int:
     """Newest first. Returns the room that is left."""
-    left = room
     for step in reversed(steps):
-        if left < 2 * FRAME_TOKENS:
+        if not (text := quote(step)):
+            continue
+        if room < 2 * FRAME_TOKENS:
+            section.squeezed = True
             break
-        text = quote(step)
         # One pasted log must not push out every earlier prompt.
-        if rough(text) > left * 0.7:
-            section.squeezed = section.squeezed or rough(text) < room // 4
-            text = f"{text[: left // 4]} … [the rest: ctx_expand message={step.ordinal}]"
-        if text:
-            section.quotes[step.ordinal] = text
-            left -= rough(text) + 1
-    return left
+        if rough(text) > room * 0.7:
+            section.squeezed = section.squeezed or rough(text) < long
+            text = f"{text[: room // 4]} … [the rest: ctx_expand message={step.ordinal}]"
+        section.quotes[step.ordinal] = text
+        room -= rough(text) + 1
+    return room
 
 
 def sections(
@@ -95,15 +95,20 @@ def sections(
     budget: int,
     words_budget: int,
     quote: Callable[[Step], str],
+    long_quote: int,
 ) -> list[Section]:
-    """Cover the messages after span[0], through span[1], oldest first. `ready` is sorted by its ends."""
+    """Cover the messages after span[0], through span[1], oldest first. `ready` is sorted by its ends.
+
+    To cut a quote of `long_quote` tokens or more, such as a pasted log, does not count as squeezing it.
+    """
     after, through = span
     made: list[Section] = []
     budget -= 2 * FRAME_TOKENS
     for age, compartment in enumerate(_newest_first(timeline, ready, after, through)):
         start, end = max(compartment.start, after + 1), compartment.end
         heading = f"## {compartment.start}-{end} · {escape(shorten(compartment.title, 90))}"
-        forms = _fading(compartment)[(age >= FULL) + (age >= FULL + BRIEF) :]
+        faded = 0 if age < FULL else 1 if age < FULL + BRIEF else 2
+        forms = _fading(compartment)[faded:]
         # Each takes at most half of what is left, so that older ones still get their headings.
         summary = next((form for form in forms if rough(heading + form) + FRAME_TOKENS <= budget // 2), None)
         if summary is None:
@@ -111,7 +116,7 @@ def sections(
             section = Section(start, end, f"## {start}-{end} · Earlier work", squeezed=True)
         else:
             section = Section(start, end, heading, summary, by_code=compartment.by_code, squeezed=summary != forms[0])
-        words_budget = _add_quotes(section, timeline.between(start - 1, end), quote, words_budget)
+        words_budget = _add_quotes(section, timeline.between(start - 1, end), quote, words_budget, long_quote)
         budget -= section.used
         made.append(section)
         if summary is None:

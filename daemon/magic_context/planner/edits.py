@@ -35,7 +35,8 @@ def edits(timeline: Timeline, view: View, indexes: Mapping[int, int], length: in
     A message that was not recorded stays or leaves with the one before it.
     """
     found: list[Edit] = []
-    texts = [(0, view.briefing)] * bool(view.briefing) + [(block.before, block.text) for block in view.blocks]
+    texts = [(0, view.briefing)] if view.briefing else []
+    texts += [(block.before, block.text) for block in view.blocks]
     texts.reverse()
     depth, first = base, True
 

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from magic_context.planner.situation import Intent
 from magic_context.planner.stand_ins import Kind, StandIn
 from magic_context.planner.view import View
+from magic_context.transcript.files import matches
+from magic_context.transcript.steps import Timeline
 
 
 def _with_intent(view: View, intent: Intent) -> View:
@@ -28,6 +30,21 @@ def _with_intent(view: View, intent: Intent) -> View:
 
 def taken_in(view: View, intents: Sequence[Intent]) -> View:
     return functools.reduce(_with_intent, intents, view)
+
+
+def with_newly_pinned(view: View, timeline: Timeline, intents: Sequence[Intent]) -> View:
+    """To pin a file takes back the agent's earlier drops of it."""
+    patterns = [each for intent in intents for each in intent.pin if isinstance(each, str)]
+    if not patterns:
+        return view
+    files = [file for file in timeline.files.by_path.values() if any(matches(file.path, each) for each in patterns)]
+    paths, tags = {file.path for file in files}, {tag for file in files for tag in file.reads}
+    return replace(
+        view,
+        dropped=view.dropped - tags,
+        dropped_files={path: through for path, through in view.dropped_files.items() if path not in paths},
+        pending_stand_ins={tag: each for tag, each in view.pending_stand_ins.items() if tag not in tags},
+    )
 
 
 def with_new_results(view: View, new: dict[int, StandIn]) -> View:

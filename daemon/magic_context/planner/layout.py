@@ -45,7 +45,9 @@ def stand_in_size(stand_in: StandIn) -> int:
 
 def part_size(part: Part, view: View) -> int:
     stand_in = view.stand_ins.get(part.tag)
-    return part.tokens + TAG_TOKENS * view.tagged if stand_in is None else stand_in_size(stand_in)
+    if stand_in is not None:
+        return stand_in_size(stand_in)
+    return part.tokens + (TAG_TOKENS if view.tagged else 0)
 
 
 def call_size(item: ToolCall, view: View) -> int:
@@ -67,7 +69,7 @@ def lay_out(timeline: Timeline, view: View) -> list[Piece]:
     pieces += [Piece(position(block), block.tokens, block) for block in view.blocks]
     added = Counter[int]()
     for notice in view.notices:
-        added[notice.ordinal] += rough(notice.text)
+        added[notice.ordinal] += _counted(notice.text) if notice.files else rough(notice.text)
     for step in visible(timeline, view):
         pieces.append(Piece(position(step), step_size(step, view) + added[step.end], step))
     return sorted(pieces, key=lambda piece: piece.position)

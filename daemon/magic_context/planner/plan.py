@@ -43,7 +43,8 @@ class Outcome(NamedTuple):
 
 
 def plan(timeline: Timeline, view: View, meter: Meter, situation: Situation) -> Decision:
-    asked = intents.with_new_results(intents.taken_in(view, situation.intents), situation.new_stand_ins)
+    asked = intents.with_newly_pinned(view, timeline, situation.intents)
+    asked = intents.with_new_results(intents.taken_in(asked, situation.intents), situation.new_stand_ins)
     measured = measure(State(timeline, asked, meter, situation))
     choice = required_rebuild(measured) or paying_rebuild(measured)
     outcome = fit(measured, apply(measured, choice))

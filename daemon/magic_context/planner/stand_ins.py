@@ -106,7 +106,7 @@ def clipped(text: str, share: float, tag: int, item: ToolCall | None, ordinal: i
     """The start and the end of a text that cannot fit."""
     keep, verdict = int(len(text) * share / 2), _verdict(item)
     about = f"{len(text) - 2 * keep} characters left out to fit; {_handle(tag, ordinal, tagged)}"
-    gap = f"\n[… {about}{f'; {verdict}' * bool(verdict)} …]\n"
+    gap = f"\n[… {about}; {verdict} …]\n" if verdict else f"\n[… {about} …]\n"
     return StandIn(Kind.CLIPPED, text[:keep] + gap + text[len(text) - keep :], Reason.TOO_LARGE)
 
 

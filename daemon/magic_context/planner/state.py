@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,8 @@ from magic_context.planner.positions import Position, after_message
 from magic_context.planner.situation import Fetches, Meter, Situation
 from magic_context.planner.stand_ins import Kind
 from magic_context.planner.view import Block, View
-from magic_context.transcript.files import File, Visit
+from magic_context.transcript.file_text import FileText
+from magic_context.transcript.files import NO_END, File, Visit, matches
 from magic_context.transcript.steps import Step, Timeline
 from magic_context.transcript.tool_call import ToolCall
 
@@ -51,8 +53,8 @@ class State:
         return Fetches(own.let_go + others.let_go, own.again + others.again)
 
     @cached_property
-    def _calls(self) -> dict[int, Step]:
-        return {item.call.tag: step for step in self.steps for item in step.items}
+    def _calls(self) -> set[int]:
+        return {item.call.tag for step in self.steps for item in step.items}
 
     def shows_result(self, item: ToolCall) -> bool:
         """Whether the result is in view, whole or clipped."""
@@ -64,14 +66,51 @@ class State:
             return self.shows_result(visit.item)
         return visit.tag in self._calls and self.view.kind_of(visit.tag) != Kind.OVERTAKEN
 
-    def visits(self, file: File, before: int = 2**62) -> list[Visit]:
-        """Without those that the agent has let go of, by a drop or a molt."""
-        view = self.view
-        return file.between(max(view.molted, view.dropped_files.get(file.path, 0)), before, view.dropped)
+    def is_pinned(self, file: File) -> bool:
+        return any(matches(file.path, pattern) for pattern in (*self.view.pinned_files, *self.situation.keep_files))
 
-    def texts_of(self, file: File, before: int) -> list[str]:
+    def dropped_through(self, file: File) -> int:
+        """The ordinal up to which the agent has dropped a file: our text of it, or a read that replaced all before.
+
+        To drop only a second copy of what is in view lets go of nothing else.
+        """
+        reads = (file.reads[tag] for tag in sorted(file.reads.keys() & self.view.dropped, reverse=True))
+        step = next((read.step for read in reads if read.touch.whole and not self._is_second_copy(file, read)), 0)
+        return max(step, self.view.dropped_files.get(file.path, 0))
+
+    def _is_second_copy(self, file: File, read: Visit) -> bool:
+        texts = self.texts_of(file, read.step)
+        return bool(read.touch.spans) and all(any(span.text in text for text in texts) for span in read.touch.spans)
+
+    def _let_go_through(self, file: File) -> int:
+        return max(self.dropped_through(file), 0 if self.is_pinned(file) else self.view.molted)
+
+    def visits(self, file: File, before: int = NO_END) -> Iterator[Visit]:
+        """Newest first, without those that the agent has let go of, by a drop or a molt."""
+        return file.latest(self._let_go_through(file), before, self.view.dropped)
+
+    def known(self, file: File, before: int = NO_END) -> FileText:
+        """What those visits leave known."""
+        return file.text(self._let_go_through(file), before, self.view.dropped)
+
+    def tag_of(self, file: File, before: int = NO_END) -> int:
+        """Under which our text of a file is shown, to be dropped or pinned by; 0 where tags are not shown."""
+        visits = file.latest(before=before, dropped=self.view.dropped)
+        return next(visit.tag for visit in visits if visit.touch.kind != "rewrite") if self.view.tagged else 0
+
+    @cached_property
+    def visits_in_view(self) -> dict[File, list[Visit]]:
+        """Those of the calls in view, whatever has become of their results. Oldest first."""
+        found: dict[File, list[Visit]] = {}
+        for item in (item for step in self.steps for item in step.items):
+            for file, visit in self.timeline.files.visited_by(item):
+                found.setdefault(file, []).append(visit)
+        return found
+
+    def texts_of(self, file: File, before: int = NO_END) -> list[str]:
         """What the model can see of a file in front of a step. Our own blocks may hold other files too."""
-        touches = [visit.touch for visit in file.between(0, before, frozenset()) if self.shows(visit)]
+        visits = (visit for visit in self.visits_in_view.get(file, ()) if visit.step < before)
+        touches = [visit.touch for visit in visits if self.shows(visit)]
         texts = [span.text for touch in touches for span in touch.spans]
         texts += [new for touch in touches for _, new in touch.edits]
         return texts + [each.text for each in self.view.inserted if file.path in each.files]
@@ -100,8 +139,6 @@ class State:
     @cached_property
     def files(self) -> list[File]:
         """Those whose text is in view, or that a call in view reads or changes."""
-        items = (item for step in self.steps for item in step.items)
-        visited = (pair for item in items for pair in self.timeline.files.visited_by(item))
-        return list(
-            dict.fromkeys([*self.first_texts, *(file for file, visit in visited if visit.touch.kind != "rewrite")])
-        )
+        in_view = self.visits_in_view.items()
+        visited = [file for file, visits in in_view if any(visit.touch.kind != "rewrite" for visit in visits)]
+        return list(dict.fromkeys([*self.first_texts, *visited]))

@@ -41,6 +41,7 @@ LARGE_SHARE = 0.5  # at most: summaries
 
 LONGEST_HOLD = 100  # replies after which the latest prompt is quoted in history, so that the host can cut its list
 OUTLINE_STEPS = 200  # how far back outlines reach at most. Fitted
+TURN_VISITS = 50  # a file's latest calls, which tell whether files are being changed in turn; older ones only cost time
 NOTES_TOKENS = 1200  # of stripped reasoning that is quoted back: a few conclusions, not the search for them
 BYTES_PER_TOKEN = 4  # of ordinary text and code
 

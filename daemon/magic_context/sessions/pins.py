@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from magic_context.errors import UserError
 from magic_context.planner.intents import taken_in
-from magic_context.planner.keep.idleness import matches
 from magic_context.planner.situation import Intent
 from magic_context.planner.view import View
 from magic_context.sessions.session import Session
+from magic_context.transcript.files import matches
 from magic_context.transcript.ranges import parse_tags
 
 Pin = int | str

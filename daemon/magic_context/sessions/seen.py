@@ -13,13 +13,13 @@ import msgspec
 from msgspec import Struct
 
 from magic_context.planner.edits import edits
-from magic_context.planner.keep.idleness import matches
 from magic_context.planner.layout import part_size
 from magic_context.planner.stand_ins import WHY, Kind, Reason, StandIn
 from magic_context.planner.view import Block, View
 from magic_context.sessions.blame import Blame
 from magic_context.store.database import db
 from magic_context.transcript.edits import Cut, Insert, PartEdit, Prefix, Remove, Replace, Suffix
+from magic_context.transcript.files import matches
 from magic_context.transcript.message import Entry, Message, Part
 from magic_context.transcript.steps import Timeline
 from magic_context.transcript.tokens import rough

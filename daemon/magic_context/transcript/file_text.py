@@ -38,21 +38,23 @@ def _offset(old: Span, new: Span) -> int | None:
     return by_number
 
 
-def _absorb(new: Span, old: Span) -> tuple[Span, list[Span]]:
-    """The new span, joined to the old one where they agree; and what is left of the old one."""
+def _absorb(new: Span, old: Span) -> tuple[Span, list[Span], bool]:
+    """The new span, joined to the old one where they agree; what is left of the old one; and whether they differ."""
     olds, news, offset = old.text.split("\n"), new.text.split("\n"), _offset(old, new)
     if offset is None or not -len(news) < offset < len(olds):
-        return new, [] if old.text in new.text else [old]
+        return new, [] if old.text in new.text else [old], False
     before, after = olds[: max(offset, 0)], olds[offset + len(news) :]
     pairs = list(zip(olds[max(offset, 0) :], news[max(-offset, 0) :], strict=False))
     start = new.start or (old.start and max(1, old.start + offset))
     if not old.doubt and all(was.strip() == now.strip() for was, now in pairs):
         if offset >= 0:
             news[0] = max(news[0], olds[offset], key=len)  # a host may trim the start of a command's output
-        return Span(start and max(1, start - len(before)), "\n".join(before + news + after)), []
-    doubt = old.doubt or CHANGED_UNSEEN
-    rest = [Span(old.start, "\n".join(before), doubt), Span(start and start + len(news), "\n".join(after), doubt)]
-    return new, [span for span in rest if span.text.strip()]
+        return Span(start and max(1, start - len(before)), "\n".join(before + news + after)), [], False
+    rest = [
+        Span(old.start, "\n".join(before), old.doubt),
+        Span(start and start + len(news), "\n".join(after), old.doubt),
+    ]
+    return new, [span for span in rest if span.text.strip()], not old.doubt
 
 
 def _overlap(left: str, right: str) -> int:
@@ -99,15 +101,31 @@ class FileText:
             known = known._with(span)
         return known
 
+    def checked_against(self, read: Touch) -> "FileText":
+        """For a read whose text the agent has dropped. We take nothing from it but that the file differs."""
+        if not (self.spans and read.spans):
+            return self
+        later = self.after(read, "").spans
+        agrees = all(any(span.text.strip() in other.text for other in later) for span in self.spans)
+        return self if agrees else self._doubted(CHANGED_UNSEEN)
+
+    @property
+    def is_doubted(self) -> bool:
+        return any(span.doubt for span in self.spans)
+
     def _doubted(self, doubt: str) -> "FileText":
         return replace(self, spans=tuple(span._replace(doubt=span.doubt or doubt) for span in self.spans))
 
     def _with(self, new: Span) -> "FileText":
-        others: list[Span] = []
+        others, differs = list[Span](), False
         for old in self.spans:
-            new, rest = _absorb(new, old)
+            new, rest, differs_here = _absorb(new, old)
             others += rest
-        return FileText(_in_order([*others, new]), self.whole and not others, self.focus)
+            differs = differs or differs_here
+        if differs:  # whatever changed these lines may have changed any others
+            others = [span._replace(doubt=span.doubt or CHANGED_UNSEEN) for span in others]
+        is_whole = self.whole and not others and [span.text.rstrip() for span in self.spans] == [new.text.rstrip()]
+        return FileText(_in_order([*others, new]), is_whole, self.focus)
 
     def _edited(self, touch: Touch) -> "FileText":
         edits = touch.edits

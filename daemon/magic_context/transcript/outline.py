@@ -40,6 +40,10 @@ def _tidy(line: str) -> str:
     return line if len(line) <= _WIDTH else line[:_WIDTH].rpartition(" ")[0] + " …"
 
 
+def _placed(place: int | str, line: str) -> str:
+    return f"{place}: {line}" if place else line
+
+
 def _defines(code: str) -> bool:
     return bool(_HOLDS_MEMBERS.match(code) or _DEFINES.match(code))
 
@@ -50,7 +54,7 @@ def _code_lines(span: Span) -> Iterator[str]:
     in_text = False
     for number, line in enumerate(span.text.split("\n"), span.start):
         code = line[: 4 * _WIDTH].strip()
-        was_in_text, in_text = in_text, in_text != bool(line.count('"""') % 2)
+        was_in_text, in_text = in_text, in_text != (line.count('"""') % 2 == 1)
         if was_in_text or (_NOISE.match(code) and code != "{" and not code.startswith(")")):
             continue
         indent = len(line) - len(line.lstrip())
@@ -63,15 +67,15 @@ def _code_lines(span: Span) -> Iterator[str]:
         )
         enclosing.append((indent, shown and holds))
         if shown and _tidy(code).strip("):"):
-            place = f"{number}: " if span.start and _defines(code) and (is_function or not indent) else ""
-            yield f"{' ' * min(len(enclosing) - 1, 2)}{place}{_tidy(code)}"
+            is_numbered = span.start and _defines(code) and (is_function or not indent)
+            yield " " * min(len(enclosing) - 1, 2) + _placed(number if is_numbered else "", _tidy(code))
 
 
 def of_file(path: str, spans: Iterable[Span]) -> list[str]:
     if not path.lower().endswith(_PROSE):
         return [line for span in spans for line in _code_lines(span)]
     lines = ((span.start and at, line) for span in spans for at, line in enumerate(span.text.split("\n"), span.start))
-    return [f"{at}: " * bool(at) + line.strip()[:_WIDTH] for at, line in lines if _HEADING.match(line)]
+    return [_placed(at, line.strip()[:_WIDTH]) for at, line in lines if _HEADING.match(line)]
 
 
 def of_output(output: str) -> tuple[list[str], list[str]]:
@@ -87,5 +91,5 @@ def of_output(output: str) -> tuple[list[str], list[str]]:
         code = re.sub(r"^(?:@@.*@@|\+| *\d+\t)", "", rest).strip()
         if _defines(code):
             place = ":".join(filter(None, (posixpath.basename(path or ""), number)))
-            definitions.setdefault(_tidy(code), f"{place}: " * bool(place))
-    return list(paths), [place + code for code, place in definitions.items()]
+            definitions.setdefault(_tidy(code), place)
+    return list(paths), [_placed(place, code) for code, place in definitions.items()]

@@ -4,17 +4,18 @@ import functools
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 ANY_FILE = "*"
 
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,80}\.[A-Za-z]\w{0,7}\b")
 _FILE_PATH = re.compile(r"[\w./*~@+\[\]()-]*\.[A-Za-z]\w{0,7}")
-_HERE_DOCUMENT = re.compile(r"<<-? *['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1\b|\Z)", re.DOTALL)
-_WRITTEN_DOCUMENT = re.compile(
-    r"\bcat (?P<before>[^\n<]*)<< ?(?P<quote>['\"]?)(?P<end>\w+)(?P=quote)(?P<after>.*)\n(?P<text>(?s:.*?))\n(?P=end)$",
-    re.MULTILINE,
+_HERE_DOCUMENT = re.compile(
+    r"<<(?P<dash>-?) *(?P<quote>['\"]?)(?P<end>\w+)['\"]?(?P<rest>[^\n]*)\n"
+    r"(?P<text>.*?)(?:^(?P<indent>[ \t]*)(?P=end)(?=[)\"' \r]*$)|\Z)",
+    re.DOTALL | re.MULTILINE,
 )
 _DESCRIPTOR = re.compile(r"(?<=\s)(?:\d?>&\d|[\d&]?> ?/dev/null)")
 _DRESSING = re.compile(r"\w+=.*|time|timeout|env|sudo|nice|command|do|then|else|!|\{|\d+[smh]?", re.DOTALL)
@@ -31,7 +32,7 @@ _GIT = re.compile(
     r"|cherry-pick|mv|rm)"
 )
 _SCRIPT_WRITES = re.compile(r"\.write(?:_text|lines)?\(|writeFile")
-_SED_RANGES = re.compile(r"(\d+)(?:,(\d+|\$))?p((?:; ?\d+(?:,\d+)?p)*);?")
+_SED_RANGES = re.compile(r"(\d{1,9})(?:,(\d{1,9}|\$))?p((?:; ?\d+(?:,\d+)?p)*);?")
 
 Words = list[str]
 
@@ -45,6 +46,15 @@ class Printed(NamedTuple):
     numbered: bool = False
 
 
+class Document(NamedTuple):
+    """A here-document that `cat` writes to a file."""
+
+    folder: str
+    path: str
+    text: str
+    appends: bool
+
+
 def file_names(text: str, within: int | None = 4000) -> frozenset[str]:
     return frozenset(_FILE_NAME.findall(text[:within]))
 
@@ -52,7 +62,7 @@ def file_names(text: str, within: int | None = 4000) -> frozenset[str]:
 @functools.lru_cache(maxsize=64)
 def pipelines(command: str) -> list[list[Words]]:
     """Each pipeline of a command line, as the words of its programs. Empty if the line cannot be read."""
-    command = _HERE_DOCUMENT.sub(r"\2", command).replace("\\\n", " ")[:_LONGEST_COMMAND]
+    command = _HERE_DOCUMENT.sub(r"\g<rest>", command).replace("\\\n", " ")[:_LONGEST_COMMAND]
     lexer = shlex.shlex(_DESCRIPTOR.sub("", command), posix=True, punctuation_chars=";&|()<>\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     found: list[list[Words]] = [[[]]]
@@ -95,7 +105,7 @@ def _prints(words: Words) -> bool:
 def _narrowed(lines: Printed, words: Words) -> Printed | None:
     """What is left of these lines after one more program, whose file name has been taken out."""
     program, options = words[0], " ".join(words[1:])
-    count = re.fullmatch(r"(?:-n ?|-)(\+?)(\d+)", options or "-10")
+    count = re.fullmatch(r"(?:-n ?|-)(\+?)(\d{1,9})", options or "-10")
     if program == "cat" and not options:
         return lines
     if (program, options) in (("cat", "-n"), ("nl", "-ba")):
@@ -127,14 +137,21 @@ def printed(command: str) -> list[Printed]:
     return [lines for lines in found if lines] if all(found) else []
 
 
-def here_documents(command: str) -> Iterator[tuple[str, str, bool]]:
-    """Each file that `cat` writes from a here-document: its path, the text, and whether that is appended."""
-    folder = next((folder for folder, _ in _in_folders(command)), "")
-    for found in _WRITTEN_DOCUMENT.finditer(command):
-        opening, text = found["before"] + found["after"], found["text"]
-        is_literal = found["quote"] or not re.search(r"[$`\\]", text)
-        if is_literal and (target := re.fullmatch(r"\s*(>>?) ?([\"']?)([^\s\"'$]+)\2\s*", opening)):
-            yield posixpath.join(folder, target[3]), text, target[1] == ">>"
+def last_pipeline(command: str) -> tuple[str, list[Words]]:
+    """For the start of a command line: the pipeline that it ends in, and the folder in which that runs."""
+    return [("", []), *_in_folders(command)][-1]
+
+
+def here_documents(command: str) -> Iterator[Document]:
+    """Only those whose text reaches the file exactly as it stands."""
+    for found in _HERE_DOCUMENT.finditer(command):
+        is_literal = found["quote"] or not re.search(r"[$`\\]", found["text"])
+        if not is_literal or found["dash"] or found["indent"] != "":
+            continue
+        folder, pipeline = last_pipeline(command[: found.start()] + re.split(r";|&&|\|\|", found["rest"])[0])
+        match pipeline:
+            case [["cat", ">" | ">>" as sign, path]] if "$" not in path:
+                yield Document(folder, path, found["text"].removesuffix("\n"), sign == ">>")
 
 
 def shown_files(command: str) -> list[str]:
@@ -155,12 +172,14 @@ def _changed_by(words: Words) -> list[str]:
 
 
 def changed_files(command: str) -> list[str]:
-    """The paths and patterns, such as *.py, of the files that a command says that it changes."""
-    programs = (words for pipeline in pipelines(command) for words in pipeline)
-    return list(dict.fromkeys(path for words in programs for path in _changed_by(words)))
+    """The paths and patterns, such as *.py, of the files that a command says that it changes, once for each change."""
+    return [path for pipeline in pipelines(command) for words in pipeline for path in _changed_by(words)]
 
 
-def perhaps_changed_files(command: str) -> list[str]:
-    """The same, and the files that are named by a script within it that writes something."""
-    is_script = _SCRIPT_WRITES.search(command) and re.search(r"\b(?:python[\d.]*|node|bun|ruby) ", command)
-    return changed_files(command) + (sorted(file_names(command)) if is_script else [])
+def perhaps_changed_files(command: str, understood: Sequence[Document] = ()) -> list[str]:
+    """The same without the writes that we understand, and the files named by a script in it that writes something."""
+    written = [document.path for document in understood]
+    changed = list(Counter(changed_files(command)) - Counter(written))
+    if _SCRIPT_WRITES.search(command) and re.search(r"\b(?:python[\d.]*|node|bun|ruby) ", command):
+        changed += sorted(file_names(command) - {posixpath.basename(path) for path in written})
+    return changed

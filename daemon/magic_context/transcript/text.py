@@ -6,7 +6,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _TAG = re.compile(r"\[dropped §\d+§\]|§\d+§ ?")
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _WRAPPER = re.compile(
-    r"<(?=\s*/?\s*(?:session-history|project-memory|memory-updates|ready-notes|user-guidance|system-reminder"
+    r"<(?=\s*+/?\s*+(?:session-history|project-memory|memory-updates|ready-notes|user-guidance|system-reminder"
     r"|user-said|transcript|tool-output|known-file|files-in-use|file-outlines|earlier-notes|where-we-left-off)\b)",
     re.IGNORECASE,
 )

@@ -16,12 +16,17 @@ _UNCUT_LINES, _UNCUT_CHARACTERS = 1900, 45_000
 _CUT_NOTE = re.compile(r"^[\[(].*\b(Showing|[Mm]ore lines|elided|exceeds|capped|[Tt]runcated)\b.*[\])]$", re.MULTILINE)
 # A command's output may be cut anywhere, or replaced by the host's or the program's own words.
 _NOT_THE_FILE = re.compile(
-    r"\d+ (?:tokens|lines|chars|characters|bytes) (?:truncated|omitted)|[Oo]utput (?:truncated|too large)"
-    r"|truncated output|^\[Showing |<persisted-output>|<system-reminder>|\A\(no output\)\Z|\A\w+: .*No such file",
+    r"\d (?:tokens|lines|chars|characters|bytes) (?:truncated|omitted)|[Oo]utput (?:truncated|too large)"
+    r"|truncated output|^\[Showing |<persisted-output>|<system-reminder>|\A\(no output\)\Z"
+    r"|\A\w+: .*No such file|^(?:cat|nl|head|tail|sed): ",
     re.MULTILINE,
 )
 _SHELL_NUMBER = r" *\d+(?:\t|$)"
+_PATCH = re.compile(r"\*\*\* Begin Patch(.*?)(?:^\*\*\* End Patch|\Z)", re.DOTALL | re.MULTILINE)
+_MOVE = re.compile(r"\*\*\* Move to: (.+)")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
+
+WRITE_FAILED = "the command that was to write it failed"
 
 
 class Span(NamedTuple):
@@ -50,7 +55,7 @@ class Touch(NamedTuple):
 def _numbered_spans(output: str, prefix: str) -> tuple[Span, ...]:
     runs: list[tuple[int, list[str]]] = []
     for found in re.finditer(f"(?m)^(?P<prefix>{prefix})(?P<line>.*)$", output):
-        number = int(digits[0]) if (digits := re.search(r"\d+", found["prefix"])) else 0
+        number = int(digits[0]) if (digits := re.search(r"\d{1,9}", found["prefix"])) else 0
         if runs and number in (0, runs[-1][0] + len(runs[-1][1])):
             runs[-1][1].append(found["line"])
         else:
@@ -62,6 +67,14 @@ def _is_uncut(output: str) -> bool:
     return len(output) < _UNCUT_CHARACTERS and output.count("\n") < _UNCUT_LINES and not _CUT_NOTE.search(output[-600:])
 
 
+def _first_line(partial: bool, use: ToolUse, given: Json) -> int:
+    """Of a read whose lines are not numbered; 0 if we cannot tell."""
+    if not use.first_line:
+        return 0 if partial else 1
+    offset = next((given[name] for name in use.first_line if given.get(name)), 1)
+    return max(offset, 1) if isinstance(offset, int) else 0
+
+
 def _read(path: str, partial: bool, use: ToolUse, given: Json, output: str | None) -> Touch:
     if output is None:
         return Touch("read", path)
@@ -69,9 +82,7 @@ def _read(path: str, partial: bool, use: ToolUse, given: Json, output: str | Non
     if use.line_number:
         spans = _numbered_spans(output, use.line_number)
     elif use.footer:
-        offset = next((given[name] for name in use.first_line if isinstance(given.get(name), int)), None)
-        start = max(offset, 1) if offset is not None else int(bool(use.first_line) or not partial)
-        spans = (Span(start, re.sub(f"(?:{use.footer})\\Z", "", output)),)
+        spans = (Span(_first_line(partial, use, given), re.sub(f"(?:{use.footer})\\Z", "", output)),)
     # With no numbered line, the result is a note such as "unchanged since the last read".
     return Touch("read", path, spans, not partial and _is_uncut(output) and bool(spans or not use.line_number))
 
@@ -91,7 +102,7 @@ def _shares(printed: list[shell.Printed], output: str) -> list[tuple[Span, ...]]
     ]
 
 
-def _command(command: str, output: str | None) -> Iterator[Touch]:
+def _printed(command: str, output: str | None) -> Iterator[Touch]:
     printed = shell.printed(command)
     is_plain = printed and output and not _NOT_THE_FILE.search(output)
     if output and is_plain and (shares := _shares(printed, output.removesuffix("\n"))):
@@ -101,28 +112,49 @@ def _command(command: str, output: str | None) -> Iterator[Touch]:
             yield Touch("read", lines.path, spans, lines.first == 1 and reaches_end and _is_uncut(output))
     else:
         yield from (Touch("read", path) for path in shell.shown_files(command) if "*" not in path)
-    written = list(shell.here_documents(command))
-    for path, text, appends in written:
-        yield Touch("write", path, (Span(0 if appends else 1, text),), whole=not appends)
-    changed = shell.perhaps_changed_files(command)
-    yield from (Touch("rewrite", path) for path in changed if not any(each.endswith(path) for each, *_ in written))
 
 
 def _side(hunk: str, signs: str) -> str:
-    return "\n".join(line[1:] for line in hunk.splitlines() if line[:1] in signs)
+    lines = re.split(r"\r?\n", hunk.removesuffix("\n"))
+    return "\n".join(line[1:] for line in lines if line[:1] in signs)
 
 
 def _patch(patch: str) -> Iterator[Touch]:
-    pieces = _PATCHED_FILE.split(patch.partition("*** End Patch")[0])[1:]
+    pieces = _PATCHED_FILE.split(patch)[1:]
     for action, path, body in zip(pieces[::3], map(str.strip, pieces[1::3]), pieces[2::3], strict=True):
         if action == "Add":
             yield Touch("write", path, (Span(1, _side(body, "+")),), whole=True)
-        elif action == "Delete" or body.startswith("*** Move to:"):
+        elif action == "Delete":
             yield Touch("edit", path)
+        elif moved := _MOVE.match(body):
+            yield from (Touch("edit", path), Touch("edit", moved[1].strip()))
         else:
             hunks = filter(None, re.split(r"(?m)^@@.*\n", body))
             edits = tuple((_side(hunk, " -"), _side(hunk, " +")) for hunk in hunks)
             yield Touch("edit", path, edits=edits, every_place=False)
+
+
+def _patches_within(command: str, failed: bool) -> Iterator[Touch]:
+    for found in _PATCH.finditer(command):
+        folder, pipeline = shell.last_pipeline(command[: found.start()].rstrip("\"'"))
+        is_plain = bool(pipeline) and pipeline[-1][0] == "apply_patch"
+        if is_plain and not failed:
+            yield from (_within(folder, touch) for touch in _patch(found[1]))
+        elif not is_plain or len(shell.pipelines(command)) > 1:  # it may be another program that failed
+            yield from (Touch("rewrite", touch.path) for touch in _patch(found[1]))
+
+
+def _command(command: str, output: str | None, failed: bool) -> Iterator[Touch]:
+    """One that failed may have done any part of its work."""
+    yield from _printed(command, None if failed else output)
+    documents = list(shell.here_documents(command))
+    for folder, path, text, appends in documents:
+        span = Span(0 if appends else 1, text, WRITE_FAILED if failed else "")
+        yield Touch("write", posixpath.join(folder, path), (span,), whole=not appends)
+    if "apply_patch" in command:
+        yield from _patches_within(command, failed)
+        command = _PATCH.sub("", command)
+    yield from (Touch("rewrite", path) for path in shell.perhaps_changed_files(command, documents))
 
 
 def path_of(use: ToolUse, given: Json) -> tuple[str, bool]:
@@ -150,11 +182,13 @@ def _touches(use: ToolUse, given: Json, output: str | None, failed: bool) -> Ite
         output = re.sub(f"\\A(?:{use.header})", "", output)
     path, partial = path_of(use, given)
     patch = next((text for text in strings(given) if "*** Begin Patch" in text), "")
-    if patch and (use.kind == "edit" or (use.kind == "command" and "apply_patch" in patch)) and not use.old:
-        yield from () if failed else _patch(patch)
-    elif use.kind == "command":  # one that failed may have done part of its work
-        yield from _command(first_string(given, use.subject), None if failed else output)
-    elif failed or not path:
+    if use.kind == "command":
+        yield from _command(first_string(given, use.subject), output, failed)
+    elif failed:
+        return
+    elif use.kind == "edit" and patch and not use.old:
+        yield from (touch for found in _PATCH.finditer(patch) for touch in _patch(found[1]))
+    elif not path:
         return
     elif use.kind == "read":
         yield _read(path, partial, use, given, output)

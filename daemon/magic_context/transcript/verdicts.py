@@ -54,7 +54,7 @@ class Check(NamedTuple):
 
     def covers(self, earlier: "Check") -> bool:
         """Whether this runs all that the other did: a known runner with fewer selectors runs more."""
-        is_wider = self.known and self.text.split()[0] == earlier.text.split()[0] and self.words <= earlier.words
+        is_wider = self.known and self.text.split()[:1] == earlier.text.split()[:1] and self.words <= earlier.words
         return is_wider or self.words == earlier.words
 
 

@@ -125,7 +125,7 @@ def timeline_of(*items):
 
 
 def files_after(*items):
-    known = {path: file.text(file.visits).spans for path, file in timeline_of(*items).files.by_path.items()}
+    known = {path: file.text().spans for path, file in timeline_of(*items).files.by_path.items()}
     return {path: [(span.text, bool(span.doubt)) for span in spans] for path, spans in known.items()}
 
 

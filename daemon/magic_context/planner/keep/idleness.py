@@ -1,6 +1,5 @@
 """For how long the agent has left something alone, and for how long that is worth waiting."""
 
-import fnmatch
 import itertools
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -26,7 +25,7 @@ class Idleness:
     @cached_property
     def _turns(self) -> list[tuple[int, int]]:
         """For each change that followed a read: when the agent began to act after that read, and the change's turn."""
-        pairs = (pair for file in self._files for pair in itertools.pairwise(file.visits))
+        pairs = (pair for file in self._files for pair in itertools.pairwise(file.visits[-tuning.TURN_VISITS :]))
         return [
             (self._acted(read.step), change.reply_count)
             for read, change in pairs
@@ -57,14 +56,3 @@ class Idleness:
         back_off = 1 + tuning.BACK_OFF * fetches.again / (fetches.let_go + tuning.BACK_OFF)
         replies = terms.write / max(terms.read, 0.01) + tuning.INTERRUPTION / max(tokens, tuning.SMALL_RESULT)
         return replies * chance * back_off * tuning.STRATEGIES[self._state.situation.strategy].patience
-
-
-def is_pinned(state: State, file: File) -> bool:
-    return any(matches(file.path, pattern) for pattern in (*state.view.pinned_files, *state.situation.keep_files))
-
-
-def matches(path: str, pattern: str) -> bool:
-    """The agent may spell a path from the root or from the project, and so may the user."""
-    pattern = pattern.removeprefix("./").replace("**/", "*")
-    pattern += "*" * pattern.endswith("/")
-    return any(fnmatch.fnmatchcase(path, each) for each in (pattern, f"*/{pattern}")) or pattern.endswith(f"/{path}")

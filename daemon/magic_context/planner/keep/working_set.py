@@ -1,17 +1,17 @@
 """The files and other results that the agent is working with, and the form in which each stays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from magic_context.planner import tuning
-from magic_context.planner.keep.idleness import INSTRUCTION_FILES, Idleness, is_pinned
+from magic_context.planner.keep.idleness import INSTRUCTION_FILES, Idleness
 from magic_context.planner.keep.limits import Limits
 from magic_context.planner.layout import call_size, is_open, part_size
 from magic_context.planner.stand_ins import Kind, Reason
 from magic_context.planner.state import State
 from magic_context.transcript.file_text import FileText
-from magic_context.transcript.files import File, Visit
+from magic_context.transcript.files import NO_END, File, Visit
 from magic_context.transcript.message import Part
 from magic_context.transcript.tool_call import ToolCall
 
@@ -22,7 +22,7 @@ class KeptFile(NamedTuple):
     current: list[Visit]  # those in view that nothing later supersedes
     known: FileText  # all that they and earlier ones showed
     in_place: bool = False  # the calls stay as they are
-    text: FileText | None = None  # or this stands for them
+    text: FileText | None = None  # we show this, usually in place of them
     reason: Reason = Reason.MOVED
 
 
@@ -38,7 +38,8 @@ class Form(NamedTuple):
 
     tokens: int
     hold: float  # idle replies for which it is worth that
-    text: FileText | None = None  # None for the calls as they are
+    in_place: bool = False  # as in KeptFile
+    text: FileText | None = None
 
 
 class Candidate(NamedTuple):
@@ -63,50 +64,66 @@ def _repeats(later: Visit, read: Visit) -> bool:
     return later.item.call.text == read.item.call.text
 
 
-def _current(visits: Sequence[Visit]) -> list[Visit]:
-    """From the last that showed the whole file, without the reads that a later one repeats."""
+def _current(state: State, file: File) -> list[Visit]:
+    """Oldest first: from the last visit that showed the whole file, without the reads that a later one repeats.
+
+    Of those in front of the view, one is enough to tell that the calls in view do not say everything.
+    """
     found: list[Visit] = []
-    for visit in reversed(visits):
-        if visit.touch.kind != "read" or not any(_repeats(later, visit) for later in found):
-            found.append(visit)
-        if visit.touch.whole:
+    first_in_view = min((visit.step for visit in state.visits_in_view.get(file, ())), default=NO_END)
+    for visit in state.visits(file):
+        if visit.touch.kind == "read" and any(_repeats(later, visit) for later in found):
+            continue
+        found.append(visit)
+        if visit.touch.whole or (visit.step < first_in_view and visit.touch.kind != "rewrite"):
             break
     return found[::-1]
 
 
-def _file_forms(state: State, idleness: Idleness, file: File, older: list[Visit], known: FileText) -> list[Form]:
-    """Calls stay as they are while they say each line once, and where we do not understand them."""
-    in_view = [visit for visit in older if state.shows(visit)]
-    calls = sum(call_size(visit.item, state.view) for visit in in_view)
-    chance = tuning.CHANCE_HIGH if file.name in INSTRUCTION_FILES else tuning.CHANCE_USUAL
-    intact, touches = len(in_view) == len(older), [visit.touch for visit in older]
-    understood = all(touch.spans or touch.edits or touch.kind == "rewrite" for touch in touches)
-    unchanged = all(touch.kind == "read" for touch in touches[1:]) and touches[0].kind != "edit"
-    size = text_size(known)
+def _is_understood(visit: Visit) -> bool:
+    return bool(visit.touch.spans or visit.touch.edits) or visit.touch.kind == "rewrite"
+
+
+def _calls_suffice(state: State, older: list[Visit], known: FileText) -> bool:
+    """Whether the calls, as they stand, are all in view, are true, and say each line about once."""
+    touches = [visit.touch for visit in older]
+    unchanged = touches[0].kind != "edit" and all(touch.kind == "read" for touch in touches[1:])
     read = sum(len(span.text) for touch in touches for span in touch.spans) // tuning.BYTES_PER_TOKEN
-    if (in_view and not understood) or (intact and unchanged and read - size < tuning.LEAST_GAIN):
-        forms = [Form(calls, idleness.hold(calls, chance))]
+    repeated = read - text_size(known)
+    return all(map(state.shows, older)) and unchanged and not known.is_doubted and repeated < tuning.LEAST_GAIN
+
+
+def _file_forms(state: State, idleness: Idleness, file: File, older: list[Visit], known: FileText) -> list[Form]:
+    """Calls stay as they are while they suffice, and where we do not understand them."""
+    in_view = [visit for visit in older if state.shows(visit)]
+    chance = tuning.CHANCE_HIGH if file.name in INSTRUCTION_FILES else tuning.CHANCE_USUAL
+    calls, size = sum(call_size(visit.item, state.view) for visit in in_view), text_size(known)
+    if _calls_suffice(state, older, known):
+        forms = [Form(calls, idleness.hold(calls, chance), in_place=True)]
+    elif all(map(_is_understood, in_view)):
+        forms = [Form(size, idleness.hold(size, chance), text=known)]
+    elif file in state.inserted_sizes:  # the calls in view lack what our own text of it has
+        forms = [Form(calls + size, idleness.hold(calls + size, chance), in_place=True, text=known)]
     else:
-        forms = [Form(size, idleness.hold(size, chance), known)]
+        forms = [Form(calls, idleness.hold(calls, chance), in_place=True)]
     if known.focused.spans:
         part = text_size(known.focused)
-        forms.append(Form(part, idleness.hold(part, tuning.CHANCE_HIGH), known.focused))
+        forms.append(Form(part, idleness.hold(part, tuning.CHANCE_HIGH), text=known.focused))
     return forms
 
 
 def _file_candidates(state: State, recent: int, idleness: Idleness, found: WorkingSet) -> Iterator[Candidate]:
     for file in state.files:
-        visits = state.visits(file)
-        current = _current(visits)
+        current = _current(state, file)
         older = [visit for visit in current if visit.step < recent]
         in_view = [visit for visit in current if state.shows(visit)]
         if all(visit.touch.kind == "rewrite" for visit in older):
             found.files[file] = KeptFile(in_view, FileText(), reason=Reason.SUPERSEDED)
             continue
-        known = file.text([visit for visit in visits if visit.step < recent])
+        known = state.known(file, recent)
         found.files[file] = KeptFile(in_view, known)
         forms = _file_forms(state, idleness, file, older, known)
-        yield Candidate(file, idleness.of_file(file, current), current[-1].tag, forms, is_pinned(state, file))
+        yield Candidate(file, idleness.of_file(file, current), current[-1].tag, forms, state.is_pinned(file))
 
 
 def _lookup_candidates(state: State, recent: int, idleness: Idleness, found: WorkingSet) -> Iterator[Candidate]:
@@ -123,10 +140,10 @@ def _lookup_candidates(state: State, recent: int, idleness: Idleness, found: Wor
         if is_repeated or item.kind == "todo":
             found.reasons[tag] = Reason.SUPERSEDED
             continue
-        size, kind = call_size(item, view), (view.pending_stand_ins.get(tag) or view.stand_ins.get(tag))
-        if kind and kind.kind == Kind.HIDDEN:
+        size, stand_in = call_size(item, view), view.pending_stand_ins.get(tag) or view.stand_ins.get(tag)
+        if stand_in and stand_in.kind == Kind.HIDDEN:
             continue
-        if kind and kind.kind == Kind.SUMMARY:
+        if stand_in and stand_in.kind == Kind.SUMMARY:
             idle, chance = idleness.of_lookup(step.ordinal), tuning.CHANCE_HIGH
         elif item.kind in ("other", "fetch"):
             idle, chance = idleness.of_lookup(step.ordinal), tuning.CHANCE_USUAL
@@ -160,7 +177,7 @@ def working_set(state: State, limits: Limits, recent: int) -> WorkingSet:
         room -= form.tokens if form else 0
         if isinstance(subject, File):
             kept = found.files[subject]._replace(reason=Reason.MOVED if form is forms[0] else reason)
-            found.files[subject] = kept._replace(in_place=not form.text, text=form.text) if form else kept
+            found.files[subject] = kept._replace(in_place=form.in_place, text=form.text) if form else kept
         elif form:
             found.results.add(tag)
         else:

@@ -20,10 +20,10 @@ def _lines(text: str) -> set[str]:
 
 def _reads_again(state: State, file: File, visit: Visit) -> bool:
     """Whether most of what it shows was shown before, is unchanged, and was out of view."""
-    earlier = file.between(0, visit.step, frozenset())
     if not visit.touch.spans:
-        return any(each.item.call.text == visit.item.call.text and not state.shows(each) for each in earlier[-1:])
-    known = _lines("\n".join(span.text for span in file.text(earlier).spans))
+        last = next(file.latest(before=visit.step), None)
+        return last is not None and last.item.call.text == visit.item.call.text and not state.shows(last)
+    known = _lines("\n".join(span.text for span in file.text(before=visit.step).spans))
     shown = _lines("\n".join(span.text for span in visit.touch.spans))
     return len((shown & known) - _lines("\n".join(state.texts_of(file, visit.step)))) > len(shown) / 2
 

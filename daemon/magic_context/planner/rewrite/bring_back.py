@@ -2,15 +2,16 @@
 
 from magic_context.history.outlines import file_entry
 from magic_context.planner import tuning
-from magic_context.planner.keep.idleness import is_pinned
 from magic_context.planner.keep.limits import size_limits
 from magic_context.planner.keep.working_set import text_size
-from magic_context.planner.layout import is_open
+from magic_context.planner.layout import is_open, stand_in_size
+from magic_context.planner.stand_ins import Kind
 from magic_context.planner.state import State
 from magic_context.transcript.file_text import FileText
 from magic_context.transcript.files import File, Visit
 from magic_context.transcript.shell import file_names
 from magic_context.transcript.text import escape
+from magic_context.transcript.tokens import estimate
 
 OPENING = (
     "These files had left your view. This is what you last saw of them, with your edits applied; anything else may "
@@ -53,10 +54,12 @@ def _edits_unseen_text(state: State, file: File, visit: Visit) -> bool:
     return any(all(old not in text for text in texts) for old, _ in visit.touch.edits)
 
 
-def _in_view(state: State, file: File, visits: list[Visit]) -> int:
+def _in_view(state: State, file: File) -> int:
     """About how many tokens of a file's text the model can see."""
-    spans = (span for visit in visits if state.shows(visit) for span in visit.touch.spans)
-    return state.inserted_sizes[file] + text_size(FileText(tuple(spans)))
+    visits = state.visits_in_view.get(file, ())
+    spans = [span for visit in visits if state.shows(visit) for span in visit.touch.spans]
+    merged = [state.view.stand_ins[visit.tag] for visit in visits if state.view.kind_of(visit.tag) == Kind.MERGED]
+    return state.inserted_sizes[file] + text_size(FileText(tuple(spans))) + sum(map(stand_in_size, merged))
 
 
 def pinned_results(state: State) -> str:
@@ -78,16 +81,19 @@ def wanted(state: State) -> tuple[str, dict[str, int]]:
     if not (view.blocks or view.stand_ins) or not situation.is_new:
         return "", {}
     has_pins = view.pinned_files or situation.keep_files
-    pinned = [file for file in state.timeline.files.by_path.values() if is_pinned(state, file)] if has_pins else []
+    pinned = [file for file in state.timeline.files.by_path.values() if state.is_pinned(file)] if has_pins else []
     entries, sizes, size, act = [], {}, state.size, size_limits(situation).act
     returned = _returned_to(state)
     needed = [*pinned, *(file for file, visit in returned if _edits_unseen_text(state, file, visit))]
     for file in dict.fromkeys([*needed, *_pointed_at(state), *(file for file, _ in returned)]):
-        visits = state.visits(file)
-        known, most = file.text(visits), act * (1 if file in needed else tuning.BRING_BACK_UNTIL) - size
+        known, most = state.known(file), act * (1 if file in needed else tuning.BRING_BACK_UNTIL) - size
         text = next((text for text in (known, known.focused) if text.spans and text_size(text) <= most), None)
-        if text and _in_view(state, file, visits) < text_size(text) / 2:
+        if not text or _in_view(state, file) >= text_size(text) / 2:
+            continue
+        entry = file_entry(file.path, text, state.tag_of(file))
+        # Nothing is shrunk after this, and some scripts take several times the tokens that their length suggests.
+        if size + (tokens := estimate(entry)) <= act:
             sizes[file.path] = text_size(text)
-            size += text_size(text)
-            entries.append(file_entry(file.path, text, visits[-1].tag if view.tagged else 0))
+            size += tokens
+            entries.append(entry)
     return "\n".join([OPENING, *entries]) if entries else "", sizes

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Mapping
+from typing import TypeVar
 
-from magic_context.history.outlines import Outlines, file_entry
+from msgspec.structs import replace
+
+from magic_context.history.outlines import Outlines, file_entry, without_file
 from magic_context.planner import tuning
 from magic_context.planner.keep.working_set import KeptFile, text_size
 from magic_context.planner.positions import BlockKind
 from magic_context.planner.state import State
-from magic_context.planner.view import Block
+from magic_context.planner.view import Block, Notice
 from magic_context.transcript.file_text import FileText
 from magic_context.transcript.files import File
 from magic_context.transcript.tokens import estimate
@@ -16,14 +19,16 @@ from magic_context.transcript.touches import Span
 
 _LINE_NUMBER = re.compile(r"^ *\d+(?:#\w+)?[:|\t→]", re.MULTILINE)
 
+Inserted = TypeVar("Inserted", Block, Notice)
+
 
 def _known(state: State, file: File, through: int) -> FileText:
-    visits = state.visits(file, through + 1)
-    known = file.text(visits)
+    if (known := state.known(file, through + 1)).spans:
+        return known
     # Of a read that we do not understand, the result's own lines still give an outline.
-    results = [visit.item.result for visit in visits if visit.touch.kind == "read" and not visit.touch.spans]
-    texts = (_LINE_NUMBER.sub("", result.text) for result in results[-1:] if result)
-    return known if known.spans else FileText(tuple(Span(0, text) for text in texts))
+    reads = (visit for visit in state.visits(file, through + 1) if visit.touch.kind == "read" and not visit.touch.spans)
+    result = next((read.item.result for read in reads), None)
+    return FileText((Span(0, _LINE_NUMBER.sub("", result.text)),)) if result else known
 
 
 def _outlines(state: State, files: Mapping[File, KeptFile], through: int, budget: int) -> str:
@@ -33,11 +38,9 @@ def _outlines(state: State, files: Mapping[File, KeptFile], through: int, budget
     done -= {file for file, kept in files.items() if not kept.current and file not in state.first_texts}
     for step in reversed(timeline.between(view.molted, through)[-tuning.OUTLINE_STEPS :]):
         for item in step.items:
-            if (
-                not item.result
-                or item.call.tag in view.dropped
-                or (state.shows_result(item) and not item.changed_paths)
-            ):
+            if not item.result or item.call.tag in view.dropped:
+                continue
+            if state.shows_result(item) and not item.changed_paths:
                 continue
             for file in timeline.files.touched_by(item) if any(t.kind != "rewrite" for t in item.touches) else ():
                 if file not in done:
@@ -56,7 +59,7 @@ def file_blocks(state: State, files: Mapping[File, KeptFile], before: int, throu
 
     in_use = {file: kept.text for file, kept in files.items() if kept.text and kept.text.spans}
     entries = [
-        file_entry(file.path, text, state.visits(file, through + 1)[-1].tag if state.view.tagged else 0)
+        file_entry(file.path, text, state.tag_of(file, through + 1))
         for file, text in sorted(in_use.items(), key=lambda pair: pair[0].path)
     ]
     opening = (
@@ -66,3 +69,15 @@ def file_blocks(state: State, files: Mapping[File, KeptFile], before: int, throu
     text = "\n".join(["<files-in-use>", opening, *entries, "</files-in-use>"]) if entries else ""
     sizes = {file.path: text_size(text) for file, text in in_use.items()}
     return block("outlines", _outlines(state, files, through, budget), {}) + block("files", text, sizes)
+
+
+def without_dropped(state: State, inserted: Inserted) -> Inserted:
+    """One of our texts, without the files that the agent has dropped since."""
+    made_at = inserted.end if isinstance(inserted, Block) else inserted.ordinal
+    text, files = inserted.text, dict(inserted.files)
+    for path in inserted.files:
+        if (file := state.timeline.files.by_path.get(path)) and state.dropped_through(file) >= made_at:
+            text = without_file(text, path)
+            del files[path]
+    smaller = replace(inserted, text=text, files=files)
+    return replace(smaller, tokens=estimate(text)) if isinstance(smaller, Block) else smaller

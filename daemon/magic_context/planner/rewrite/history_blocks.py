@@ -39,7 +39,7 @@ class _Draft:
 
 def _sections(state: State, limits: Limits, head: list[Block], after: int) -> list[render.Section]:
     timeline, view = state.timeline, state.view
-    in_view, quoted_before = set(view.older_steps), head[-1].before if head else 0
+    in_view, quoted_before = {step.ordinal for step in state.steps}, head[-1].before if head else 0
 
     def quote(step: Step) -> str:
         is_shown = step.ordinal in in_view or step.ordinal < quoted_before
@@ -49,7 +49,7 @@ def _sections(state: State, limits: Limits, head: list[Block], after: int) -> li
         budget = int((limits.history - sum(block.used for block in head)) * share)
         words = int((limits.words - sum(block.quoted for block in head)) * share)
         span = (after, view.history_through)
-        return render.sections(timeline, state.situation.compartments, span, budget, words, quote)
+        return render.sections(timeline, state.situation.compartments, span, budget, words, quote, limits.words // 4)
 
     sections = cover(1)
     if not any(section.squeezed for section in sections):
@@ -97,7 +97,8 @@ def history_blocks(state: State, limits: Limits, earliest: int, latest: int) -> 
             order = KEPT_CALLS if follows_calls and not draft.paragraphs else ""
             draft.paragraphs.append("\n".join(filter(None, [section.heading, order, *quoted, section.summary])))
             draft.end, draft.used = section.end, draft.used + section.used
-            draft.digests += [(section.start, section.end)] * section.by_code
+            if section.by_code:
+                draft.digests.append((section.start, section.end))
     if drafts and after < view.history_through:
         closing, recorded = drafts[max(drafts)], max([view.molted, *(block.recorded for block in head)])
         closing.paragraphs.append(record.text(timeline, recorded, view.history_through))

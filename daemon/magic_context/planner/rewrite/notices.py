@@ -36,7 +36,7 @@ def add(state: State, rebuilt: bool) -> tuple[State, int]:
         view = _with_notice(view, last.ordinal, text)
     if view.pinned_tags and (text := bring_back.pinned_results(state)):
         view = _with_notice(view, last.ordinal, text)
-    text, files = bring_back.wanted(state)
+    text, files = bring_back.wanted(state if view is state.view else state.showing(view))
     if text:
         view = _with_notice(view, last.ordinal, text, files=files)
     if situation.is_new and situation.asides:

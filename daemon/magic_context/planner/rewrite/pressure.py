@@ -19,7 +19,7 @@ from magic_context.planner.state import State
 from magic_context.planner.view import Block, View
 from magic_context.transcript.steps import Step
 from magic_context.transcript.text import escape, shorten
-from magic_context.transcript.tokens import estimate
+from magic_context.transcript.tokens import estimate, rough
 
 
 def _clipped(state: State, steps: list[Step], cap: int) -> dict[int, StandIn]:
@@ -37,7 +37,9 @@ def _clipped(state: State, steps: list[Step], cap: int) -> dict[int, StandIn]:
                     found[part.tag] = stand_ins.hidden(part, item, ordinal, view.tagged, Reason.TOO_LARGE)
             else:
                 text = earlier.text if earlier else part.text
-                found[part.tag] = stand_ins.clipped(text, cap / size, part.tag, item, ordinal, view.tagged)
+                short = stand_ins.clipped(text, cap / size, part.tag, item, ordinal, view.tagged)
+                instructions_fit = item and sum(map(rough, item.instructions)) <= cap
+                found[part.tag] = stand_ins.with_instructions(short, item) if instructions_fit else short
     return {tag: replace(each, since=state.timeline.head) for tag, each in found.items()}
 
 

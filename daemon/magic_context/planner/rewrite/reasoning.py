@@ -46,6 +46,7 @@ def notes(state: State) -> str:
             # A conclusion stands at the end.
             note = thought if len(thought) <= room else f"…{thought[-room:]}"
             room -= len(thought)
-            found += [f"[{step.ordinal}] {note}"] * (note not in quoted)
+            if note not in quoted:
+                found.append(f"[{step.ordinal}] {note}")
     opening = "Your earlier reasoning had to leave the view. These are your latest notes on this task:"
     return "\n".join([opening, "<earlier-notes>", *reversed(found), "</earlier-notes>"]) if found else ""

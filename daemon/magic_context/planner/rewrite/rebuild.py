@@ -12,7 +12,7 @@ from magic_context.planner.layout import position
 from magic_context.planner.positions import START, Position, after_message, first_open_ordinal
 from magic_context.planner.rewrite import briefing, reasoning
 from magic_context.planner.rewrite.departures import departures
-from magic_context.planner.rewrite.file_blocks import file_blocks
+from magic_context.planner.rewrite.file_blocks import file_blocks, without_dropped
 from magic_context.planner.rewrite.history_blocks import NeedsFullRebuild, history_blocks
 from magic_context.planner.stand_ins import Kind, Reason, StandIn
 from magic_context.planner.state import State
@@ -44,6 +44,9 @@ def _with_dependencies(state: State, needs: Needs, boundary: Position) -> Needs:
     parts, files = set(needs.parts), dict(needs.files)
     for file, first in state.first_texts.items():
         if first <= boundary and file in files:
+            # The changes to a text that the agent has dropped are about to leave, so it must not stay.
+            if first < after_message(state.dropped_through(file)):
+                raise NeedsFullRebuild
             parts.update(visit.tag for visit in files[file].current)
             files[file] = files[file]._replace(in_place=True, text=None)
     return dataclasses.replace(needs, steps=steps, parts=parts, files=files)
@@ -60,15 +63,15 @@ def _stand_ins(state: State, needs: Needs, staying: Sequence[Step], boundary: Po
     view, tagged, head = state.view, state.situation.tagged, state.timeline.head
     found = {}
     for step in staying:
-        is_open = position(step) > boundary
+        may_change = position(step) > boundary
         items = {item.call.tag: item for item in step.items}
         for part, ordinal in step.hideable():
             earlier, item, new = view.stand_ins.get(part.tag), items.get(part.tag), None
-            if is_open and part.tag in view.pending_stand_ins:
+            if may_change and part.tag in view.pending_stand_ins:
                 new = view.pending_stand_ins[part.tag]
-            elif is_open and item and step.ordinal < needs.recent and _is_overtaken(state, item, needs):
+            elif may_change and item and step.ordinal < needs.recent and _is_overtaken(state, item, needs):
                 new = None if earlier and earlier.kind == Kind.OVERTAKEN else stand_ins.OVERTAKEN
-            elif is_open and needs.hides(state, step, part):
+            elif may_change and needs.hides(state, step, part):
                 new = stand_ins.hidden(part, item, ordinal, tagged, needs.reasons.get(part.tag, Reason.SUPERSEDED))
             elif earlier and earlier.kind == Kind.HIDDEN and view.tagged != tagged:
                 new = stand_ins.hidden(part, item, ordinal, tagged, earlier.reason)
@@ -91,10 +94,16 @@ def _with_blocks(state: State, target: Target, boundary: Position, opener: Step 
     return replace(view, blocks=tuple(sorted((*view.blocks, *added), key=position)))
 
 
-def _with_files_as_shown(state: State, needs: Needs, boundary: Position, view: View) -> View:
-    """Where nothing may be hidden, the files that we inserted stay too."""
+def _with_files_as_shown(state: State, boundary: Position, view: View) -> View:
+    """Where nothing may be hidden, the files that we inserted stay too, unless the agent has dropped them."""
+    shown = {entry.ordinal for step in state.steps for entry in step.entries}
     blocks = [block for block in state.view.blocks if block.kind != "history" and position(block) > boundary]
-    return replace(view, blocks=tuple(sorted((*view.blocks, *blocks), key=position)))
+    notices = [each for each in state.view.notices if each.files and after_message(each.ordinal) > boundary]
+    return replace(
+        view,
+        blocks=tuple(sorted([*view.blocks, *(without_dropped(state, block) for block in blocks)], key=position)),
+        notices=(*view.notices, *(without_dropped(state, each) for each in notices if each.ordinal in shown)),
+    )
 
 
 def rebuild(state: State, target: Target, boundary: Position) -> View:
@@ -130,7 +139,7 @@ def rebuild(state: State, target: Target, boundary: Position) -> View:
         )
     new = _with_blocks(state.showing(new), Target(needs, target.limits), boundary, opener)
     if not needs.recent:
-        new = _with_files_as_shown(state, needs, boundary, new)
+        new = _with_files_as_shown(state, boundary, new)
     changed = [step for step in staying if position(step) > boundary]
     new = replace(new, without_reasoning=reasoning.stripped(state.showing(new), changed))
     return replace(new, left=departures(state, state.showing(new), needs))

@@ -13,6 +13,8 @@ from magic_context_adapters.ck_mc.tasks import open_tasks
 from magic_context_adapters.gateway.openai.chat_codec import ChatCodec
 from magic_context_adapters.gateway.openai.responses_codec import ResponsesCodec
 
+_SHELL = ToolUse("command", subject=("command",), unfinished=r"\ACommand .{0,120}background.{0,20}ID: (\w+)")
+
 
 def _launch(command: Sequence[str]) -> int:
     from magic_context_adapters.ck_mc.launcher import launch  # the daemon loads this package, and needs no web server
@@ -30,8 +32,11 @@ CK_MC = Adapter(
         "Edit": ToolUse("edit", path=("file_path",), old=("old_string",), new=("new_string",)),
         "MultiEdit": ToolUse("edit", path=("file_path",), old=("old_string",), new=("new_string",)),
         "NotebookEdit": ToolUse("edit", path=("notebook_path",)),
-        "Bash": ToolUse("command", subject=("command",)),
-        "PowerShell": ToolUse("command", subject=("command",)),
+        "Bash": _SHELL,
+        "PowerShell": _SHELL,
+        "TaskOutput": ToolUse(
+            "fetch", unfinished=r"<task_id>(\w+)</task_id>[\s\S]{0,80}<status>running<", follows=r'"task_id": ?"(\w+)'
+        ),
         "Grep": ToolUse("search", subject=("pattern",)),
         "Glob": ToolUse("search", subject=("pattern",)),
         "WebFetch": ToolUse("fetch", subject=("url",)),

@@ -12,6 +12,9 @@ from magic_context_adapters.codex.scripts.calls import calls_in
 from magic_context_adapters.codex.wording import ROUTES
 
 _HEADER = r"(?:Chunk ID: |Exit code: |Wall time: )(?:.*\n){1,5}?Output:\n"
+_PROCESS_RUNS = r"\A(?:.*\n){0,4}Process running with session ID (\d+)"
+_SCRIPT_RUNS = r'\AScript running with cell ID (\w+)|"session_id": ?(\d+)'
+_PROCESS_ID = r'session_id\\?"?: ?(\d+)'
 
 
 def _launch(command: Sequence[str]) -> int:
@@ -25,10 +28,13 @@ CODEX = Adapter(
     title="Codex",
     codecs={"responses": CodexCodec()},
     tools={
-        "exec": ToolUse("command", inner=calls_in),
-        "exec_command": ToolUse("command", subject=("cmd",), folder=("workdir",), header=_HEADER),
+        "exec": ToolUse("command", inner=calls_in, unfinished=_SCRIPT_RUNS, follows=_PROCESS_ID),
+        "exec_command": ToolUse(
+            "command", subject=("cmd",), folder=("workdir",), header=_HEADER, unfinished=_PROCESS_RUNS
+        ),
         "shell_command": ToolUse("command", subject=("command",), folder=("workdir",), header=_HEADER),
-        "write_stdin": ToolUse("command"),  # more output of a command that is still running
+        "write_stdin": ToolUse("command", unfinished=_PROCESS_RUNS, follows=_PROCESS_ID),
+        "wait": ToolUse("fetch", unfinished=_SCRIPT_RUNS, follows=r'"cell_id": ?"?(\w+)'),
         "apply_patch": ToolUse("edit", path_pattern=r"(?m)^\*\*\* (?:Add|Update) File: (.+)$"),
         "update_plan": ToolUse("todo"),
     },

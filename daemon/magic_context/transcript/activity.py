@@ -36,6 +36,9 @@ class ToolUse(Struct, frozen=True):
     # The calls within this one, from its arguments and its result's text, or None if they cannot be told.
     inner: Callable[[Json, str], Sequence[InnerCall] | None] | None = None
     folder: tuple[str, ...] = ()  # where a command runs, if not in the project's folder
+    # A slow command goes on as a job. In these regular expressions, the last group that matches is the job's name.
+    unfinished: str = ""  # searched in a result that says that the job is still running
+    follows: str = ""  # searched in the JSON arguments of a call that fetches a job's later output
 
 
 def arguments(call: Part) -> Json:
@@ -57,6 +60,11 @@ def strings(value: object, under: tuple[str, ...] | None = None) -> Iterator[str
     elif isinstance(value, list):
         for item in value:
             yield from strings(item, under)
+
+
+def job_named(pattern: str, text: str) -> str:
+    found = re.search(pattern, text) if pattern else None
+    return found[found.lastindex] if found and found.lastindex else ""
 
 
 def first_string(given: Json, names: tuple[str, ...]) -> str:

@@ -1,10 +1,11 @@
 """A branch, grouped into the units that can leave a request without making it invalid."""
 
 import bisect
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from magic_context.transcript.activity import ToolUse
+from magic_context.transcript.activity import ToolUse, job_named
 from magic_context.transcript.files import Files
 from magic_context.transcript.message import Entry, Kind, Part
 from magic_context.transcript.routes import Route, Said, classify, topic_of
@@ -120,9 +121,18 @@ class Timeline:
                 step.fixed_tokens += part.tokens
                 if part.kind == "call":
                     step.items.append(item := ToolCall.of(part, self.tools))
+                    self._follow_job(item)
                     self._mention(step, item.names)
         if step.acts and not (self.actions and self.actions[-1] is step):
             self.actions.append(step)
+
+    def _follow_job(self, item: ToolCall) -> None:
+        """The later output of a slow command is that command's, and so is its verdict."""
+        use = self.tools.get(item.call.tool)
+        if use and (job := job_named(use.follows, item.call.text)):
+            recent = itertools.islice(self.items(), _ASKED_WITHIN)
+            if started := next((other for _, other in recent if other.job == job), None):
+                item.kind, item.subject = started.kind, item.subject or started.subject
 
     def _mention(self, step: Step, names: frozenset[str]) -> None:
         for name in names - step.names:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from magic_context.transcript import shell, verdicts
-from magic_context.transcript.activity import InnerCall, ToolUse, arguments, first_string, strings
+from magic_context.transcript.activity import InnerCall, ToolUse, arguments, first_string, job_named, strings
 from magic_context.transcript.message import Part
 from magic_context.transcript.routes import Said
 from magic_context.transcript.touches import Touch, path_of, touches
@@ -22,6 +22,7 @@ class ToolCall:
     ordinal: int = 0  # of the message that holds the result
     touches: tuple[Touch, ...] = ()
     instructions: tuple[str, ...] = ()  # that the host put into the result; they outlast it
+    job: str = ""  # the host's name for the command, if it was still running at this result
 
     @classmethod
     def of(cls, call: Part, tools: Mapping[str, ToolUse]) -> "ToolCall":
@@ -41,7 +42,7 @@ class ToolCall:
         self.instructions = tuple(dict.fromkeys(said.text for said in added if said.is_standing))
         if (use := tools.get(self.call.tool)) is None:
             return
-        own = result.text
+        own, self.job = result.text, job_named(use.unfinished, result.text)
         for said in added:
             own = own.replace(f"\n\n{said.text}", "").removeprefix(f"{said.text}\n")
         given, output = arguments(self.call), None if result.media else own
@@ -72,7 +73,7 @@ class ToolCall:
     def verdict(self) -> verdicts.Verdict | None:
         """Ask only once the result is there."""
         result, check = self.result, self.check
-        if not (result and check):
+        if not (result and check) or self.job:
             return None
         outputs = [each.output for each in self.checks if each.output is not None]  # the result may have them as JSON
         text = "\n".join(outputs) if outputs and len(outputs) == len(self.checks) else result.text

@@ -31,7 +31,7 @@ _BAD = re.compile(
     r"|^# fail [1-9]|\bFAIL|^panic: |ERR!|^npm error|\*\*\*|(?:Error|Exception): |\berror(?:\[\w+\])?:|\berror TS\d"
 )
 _ONLY_WARNINGS = re.compile(r"\(0 errors?,")
-_EXIT = re.compile(r"(?:exited with (?:code|status)|[Ee]xit code:?) (\d+)")
+_EXIT = re.compile(r"(?:exited with (?:code|status)|[Ee]xit code:?|<exit_code(?=>))[ >](\d+)")
 _LOOKED_AT = 400_000  # characters at the end of an output
 _WIDTH = 160
 

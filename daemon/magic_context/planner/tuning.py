@@ -64,7 +64,8 @@ DIGEST_AFTER_STEPS = 24  # steps that wait before code stands in for a historian
 # Near the window. The first limit is the user's execute_threshold_percentage.
 FORCE_SHARE = 0.85  # of the usable window: what the agent is using may go
 CEILING_SHARE = 0.95  # of the usable window: texts are clipped. The rest is for our miscounting
-SQUEEZES = (Squeeze(1, 1, 1), Squeeze(0.6, 1, 1), Squeeze(0.35, 0.5, 1), Squeeze(0.1, 0.2, 0.7), Squeeze(0, 0, 0.1))
+SQUEEZES = (Squeeze(1, 1, 1), Squeeze(0.6, 1, 1), Squeeze(0.35, 0.5, 1), Squeeze(0.1, 0.2, 1), Squeeze(0, 0, 1))
+LAST_RESORT = Squeeze(0, 0, 0.1)  # only where the request cannot fit even with its largest texts clipped
 RELIEF = 0.5  # the share of the room that may stay filled, so that relief lasts
 LEAST_RELIEF = 0.25  # share of the first limit; a rebuild that frees less would be repeated on every request
 AFTER_OVERFLOW = 0.8  # the share of a refused request's size that the next one may have

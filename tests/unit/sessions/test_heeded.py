@@ -215,3 +215,17 @@ async def test_tools_and_guidance_are_short_and_hiding_is_explained_when_it_begi
     assert host.client.overhead <= 1600
     assert "ctx_search finds them" not in (await host.ask()).text
     assert (await rebuilt(host)).count("ctx_search finds them") == 1
+
+
+async def test_large_results_in_a_small_window_do_not_push_out_what_was_said(world):
+    host = await world.host(window=30_000)
+    said = [filler(500), filler(500)]
+    custom(host, "plan-mode-context", said[0])
+    host.say(said[1])
+    await host.step(text="Noted.")
+    for _ in range(5):
+        host.say("Go on.")
+        await host.work(2, tokens=9000)
+    text = (await host.ask()).text
+    assert "pressure" in host.rebuilds
+    assert [each in text for each in said] == [True, True]

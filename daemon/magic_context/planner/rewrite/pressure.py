@@ -63,7 +63,7 @@ def _fold_everything(state: State, goal: int) -> State:
     unseen = state.timeline.between(first_recent(state, 0) - 1, head)
     view = replace(state.view, handoff=state.view.handoff[: goal // 4])
     bare = dataclasses.replace(state, view=view, situation=replace(situation, briefing={}))
-    folded = rebuild(bare, Target(Needs(head + 1, head), limits(situation, tuning.SQUEEZES[-1])), START)
+    folded = rebuild(bare, Target(Needs(head + 1, head), limits(situation, tuning.LAST_RESORT)), START)
 
     def quoting(cap: int) -> View:
         short = state.view.stand_ins | _clipped(state, unseen, cap)
@@ -98,6 +98,8 @@ def _smaller(state: State) -> View | None:
     roomy = max(1, int(ceiling * tuning.FORCE_SHARE))
     if smaller.size > ceiling:
         smaller = _clip(smaller, roomy)
+    if smaller.size > ceiling:
+        smaller = _clip(state.showing(rebuild(state, eager_target(state, tuning.LAST_RESORT), START)), roomy)
     if size <= ceiling and size - smaller.size <= least_relief:
         return None
     return _fold_everything(state, roomy).view if smaller.size > limit.ceiling else smaller.view

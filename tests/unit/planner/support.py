@@ -13,7 +13,7 @@ from magic_context.planner.keep.needs import eager_target, usual_target
 from magic_context.planner.plan import plan
 from magic_context.planner.positions import START, after_message
 from magic_context.planner.rewrite.rebuild import rebuild
-from magic_context.planner.situation import Cause, Intent, Meter, Situation, Terms
+from magic_context.planner.situation import Cause, Intent, Meter, Molt, Situation, Terms
 from magic_context.planner.state import State
 from magic_context.planner.view import View
 from magic_context.sessions.tree import Tree
@@ -184,3 +184,9 @@ def _edited(text, changes):
 
 def tag(step):
     return step.hideable()[0][0].tag
+
+
+def molt(talk, keep_last=0, keep=(), handoff="Next: the docs."):
+    step = talk.reply(("context", {"action": "molt", "summary": handoff}, prose(100, "receipt")))
+    talk.ask(Intent(Cause.MOLT, molt=Molt(handoff, keep_last, tuple(each.ordinal for each in keep))))
+    return step

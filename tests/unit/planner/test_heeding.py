@@ -1,8 +1,8 @@
 """The user's words, and the questions that they answer, outlast every kind of rebuild."""
 
 from magic_context.planner.rewrite.history_blocks import NeedsFullRebuild
-from magic_context.planner.situation import Cause, Intent, Molt
-from tests.unit.planner.support import Talk, bash, edit, prose, read, tag
+from magic_context.planner.situation import Cause, Intent
+from tests.unit.planner.support import Talk, bash, edit, molt, prose, read, tag
 
 QUESTION = "Shall I delete the old tables?"
 
@@ -36,8 +36,7 @@ def test_a_pinned_file_outlasts_a_molt():
     talk, text = Talk(), prose(1000)
     talk.reply(read("a.py", text))
     talk.ask(Intent(pin=("a.py",)))
-    talk.reply(("context", {"action": "molt"}, "Done."))
-    talk.ask(Intent(Cause.MOLT, molt=Molt("Next: the docs.", 0)))
+    molt(talk)
     assert text in talk.text
     talk.move_on()
     assert text in talk.flush()

@@ -10,6 +10,7 @@ from magic_context.history.outlines import Outlines, file_entry, without_file
 from magic_context.planner import tuning
 from magic_context.planner.keep.working_set import KeptFile, text_size
 from magic_context.planner.positions import BlockKind
+from magic_context.planner.stand_ins import Reason
 from magic_context.planner.state import State
 from magic_context.planner.view import Block, Notice
 from magic_context.transcript.file_text import FileText
@@ -34,7 +35,8 @@ def _known(state: State, file: File, through: int) -> FileText:
 def _outlines(state: State, files: Mapping[File, KeptFile], through: int, budget: int) -> str:
     timeline, view = state.timeline, state.view
     found = Outlines((block.text for block in view.blocks if block.kind == "outlines"), budget)
-    done = {file for file, kept in files.items() if kept.in_place or kept.text is kept.known or not kept.known.spans}
+    done = {file for file, kept in files.items() if kept.in_place or kept.text is kept.known}
+    done |= {file for file, kept in files.items() if kept.reason == Reason.SUPERSEDED}
     done -= {file for file, kept in files.items() if not kept.current and file not in state.first_texts}
     for step in reversed(timeline.between(view.molted, through)[-tuning.OUTLINE_STEPS :]):
         for item in step.items:

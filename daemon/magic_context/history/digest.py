@@ -30,7 +30,7 @@ def digest(steps: Sequence[Step]) -> Compartment:
         *_line("Also used", (f"{item.call.tool} (message {item.ordinal})" for item in others), 6, 60),
         *_line("Added by the host", news, 6, 110),
     ]
-    changed = (path.rpartition("/")[2] for item in items if item.result for path in item.changed_paths)
-    names = list(dict.fromkeys(changed))
+    changed = (path for item in items if item.result for path in (*item.changed_paths, *item.scripted_paths))
+    names = list(dict.fromkeys(path.rpartition("/")[2] for path in changed))
     title = f"Changed {', '.join(names[:4])}" if names else f"{len(items)} tool calls" if items else "Conversation"
     return Compartment(steps[0].ordinal, steps[-1].end, title, untag("\n".join(lines)), by_code=True)

@@ -61,6 +61,7 @@ class Outlines:
     def __init__(self, earlier: Iterable[str], budget: int) -> None:
         self._room, self._most = budget, budget // _LEAST_FILES
         self._said: dict[str, set[str]] = {}  # by heading
+        self._added: set[str] = set()  # headings
         self._files: list[str] = []
         self._names: list[str] = []  # files with no room for an outline
         self._folders: dict[str, list[str]] = {}
@@ -87,6 +88,9 @@ class Outlines:
             yield line
 
     def add_file(self, path: str, text: FileText, ordinal: int) -> None:
+        if path in self._added:
+            return
+        self._added.add(path)
         said, lines = self._said.get(path), _of_file(path, text)
         if sum(map(rough, lines)) > self._most:  # members go before what holds them
             lines = [line for line in lines if re.match(r" *\d+: ", line)] or lines

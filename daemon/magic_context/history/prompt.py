@@ -59,11 +59,14 @@ def _diff(old: str, new: str) -> str:
 
 def _call_lines(step: Step, item: ToolCall) -> Iterator[_Line]:
     changes = [touch for touch in item.touches if touch.kind in ("write", "edit")]
-    about = ", ".join(touch.path for touch in changes) or item.subject or item.path or item.call.text
+    paths = [*(touch.path for touch in changes), *item.scripted_paths]
+    about = ", ".join(paths) or item.subject or item.path or item.call.text
     yield _line(f"  {item.call.tool} ", about, "said" if item.kind in ("todo", "other") else "call")
     for touch in changes:
         diffs = [_diff(old, new) for old, new in touch.edits] + [_diff("", span.text) for span in touch.spans]
         yield _line("", "\n".join(diffs) or item.call.text, "diff")
+    if item.scripted_paths:
+        yield _line("", item.subject, "diff")
     if not (result := item.result):
         return
     output = without(result.text, [said for said in step.said if said.part is result and said.meaning != "report"])

@@ -26,16 +26,19 @@ class Run(NamedTuple):
 
 class Record(NamedTuple):
     changed: list[str]  # paths, the latest change last
+    scripted: list[str]  # those that scripts seem to have changed
     runs: list[Run]  # each check's latest, oldest first
 
 
 def record(steps: Sequence[Step]) -> Record:
     changed: dict[str, None] = {}
+    scripted: dict[str, None] = {}
     runs: list[Run] = []
     for item in (item for step in steps for item in step.items if item.result):
-        if item.changed_paths:
+        if item.changes_files:
             changed = {path: None for path in changed if path not in item.changed_paths}
             changed |= dict.fromkeys(item.changed_paths)
+            scripted |= dict.fromkeys(item.scripted_paths)
             runs = [run._replace(outdated=True) for run in runs]
         if (check := item.check) and (verdict := item.verdict):
             remaining = [run for run in runs if not check.covers(run.check)]
@@ -45,17 +48,21 @@ def record(steps: Sequence[Step]) -> Record:
                     run.overrules or run.verdict.passed != verdict.passed for run in runs if run not in remaining
                 )
                 runs = [*remaining, Run(check, verdict, item.ordinal, overrules=overrules)]
-    return Record(list(changed), runs)
+    return Record(list(changed), [path for path in scripted if path not in changed], runs)
+
+
+def _listed(paths: Sequence[str]) -> str:
+    return ", ".join(paths[-MOST_FILES:]) + (f" and {len(paths) - MOST_FILES} more" if len(paths) > MOST_FILES else "")
 
 
 def text(timeline: Timeline, after: int, through: int) -> str:
     """For the messages after one ordinal and through another. A verdict that overrules an earlier one is never cut."""
     steps = timeline.steps[max(0, timeline.index_after(through) - LOOK_BACK) : timeline.index_after(through)]
-    changed = record([step for step in steps if step.ordinal > after]).changed
+    changed, scripted, _ = record([step for step in steps if step.ordinal > after])
     runs = [run for run in record(steps).runs if run.ordinal > after]
     runs = [run for run in runs[:-MOST_RUNS] if run.overrules and run.check.known] + runs[-MOST_RUNS:]
-    more = f" and {len(changed) - MOST_FILES} more" if len(changed) > MOST_FILES else ""
-    lines = [f"Files changed up to message {through}: {', '.join(changed[-MOST_FILES:])}{more}"] if changed else []
+    lines = [f"Files changed up to message {through}: {_listed(changed)}"] if changed else []
+    lines += [f"Probably changed by your scripts up to message {through}: {_listed(scripted)}"] if scripted else []
     if runs:
         lines += ["The latest run of each check, which overrules anything above:", *(f"- {run}" for run in runs)]
     return escape(untag("\n".join(lines)))

@@ -71,8 +71,12 @@ def _code_lines(span: Span) -> Iterator[str]:
             yield " " * min(len(enclosing) - 1, 2) + _placed(number if is_numbered else "", _tidy(code))
 
 
+def is_prose(path: str) -> bool:
+    return path.lower().endswith(_PROSE)
+
+
 def of_file(path: str, spans: Iterable[Span]) -> list[str]:
-    if not path.lower().endswith(_PROSE):
+    if not is_prose(path):
         return [line for span in spans for line in _code_lines(span)]
     lines = ((span.start and at, line) for span in spans for at, line in enumerate(span.text.split("\n"), span.start))
     return [_placed(at, line.strip()[:_WIDTH]) for at, line in lines if _HEADING.match(line)]

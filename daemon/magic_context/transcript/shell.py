@@ -4,8 +4,7 @@ import functools
 import posixpath
 import re
 import shlex
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 ANY_FILE = "*"
@@ -31,7 +30,6 @@ _GIT = re.compile(
     r"git (?:checkout(?! -b)|switch(?! -c)|restore|reset --hard|stash(?! list| show)|pull|merge |rebase|revert|apply"
     r"|cherry-pick|mv|rm)"
 )
-_SCRIPT_WRITES = re.compile(r"\.write(?:_text|lines)?\(|writeFile")
 _SED_RANGES = re.compile(r"(\d{1,9})(?:,(\d{1,9}|\$))?p((?:; ?\d+(?:,\d+)?p)*);?")
 
 Words = list[str]
@@ -154,6 +152,11 @@ def here_documents(command: str) -> Iterator[Document]:
                 yield Document(folder, path, found["text"].removesuffix("\n"), sign == ">>")
 
 
+def fed_texts(command: str) -> Iterator[tuple[list[Words], str]]:
+    """Each here-document, with the pipeline that reads it."""
+    return ((last_pipeline(command[: found.start()])[1], found["text"]) for found in _HERE_DOCUMENT.finditer(command))
+
+
 def shown_files(command: str) -> list[str]:
     """The files that a command prints in any way."""
     readers = ((folder, pipeline[0]) for folder, pipeline in _in_folders(command) if _prints(pipeline[0]))
@@ -174,12 +177,3 @@ def _changed_by(words: Words) -> list[str]:
 def changed_files(command: str) -> list[str]:
     """The paths and patterns, such as *.py, of the files that a command says that it changes, once for each change."""
     return [path for pipeline in pipelines(command) for words in pipeline for path in _changed_by(words)]
-
-
-def perhaps_changed_files(command: str, understood: Sequence[Document] = ()) -> list[str]:
-    """The same without the writes that we understand, and the files named by a script in it that writes something."""
-    written = [document.path for document in understood]
-    changed = list(Counter(changed_files(command)) - Counter(written))
-    if _SCRIPT_WRITES.search(command) and re.search(r"\b(?:python[\d.]*|node|bun|ruby) ", command):
-        changed += sorted(file_names(command) - {posixpath.basename(path) for path in written})
-    return changed

@@ -68,7 +68,7 @@ class Step:
     @property
     def acts(self) -> bool:
         """Whether the work moves on from what was looked up before: the agent changes a file, or the user speaks."""
-        return self.is_prompt or any(item.result and item.changed_paths for item in self.items)
+        return self.is_prompt or any(item.changes_files for item in self.items)
 
     def hideable(self) -> list[tuple[Part, int]]:
         """The parts that a stand-in can replace, each with the ordinal of its message."""

@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from magic_context.transcript import shell, verdicts
+from magic_context.transcript import scripts, shell, verdicts
 from magic_context.transcript.activity import InnerCall, ToolUse, arguments, first_string, job_named, strings
 from magic_context.transcript.message import Part
 from magic_context.transcript.routes import Said
+from magic_context.transcript.text import shorten
 from magic_context.transcript.touches import Touch, path_of, touches
+
+_SCRATCH = ("/tmp/", "/dev/", "$")
 
 
 @dataclass(eq=False)
@@ -65,6 +68,12 @@ class ToolCall:
             return shell.file_names(self.call.text)
         return shell.file_names(f"{self.subject} {self.path}") | {self.path.rpartition("/")[2]} - {""}
 
+    @property
+    def about(self) -> str:
+        """A few words that tell a reader which result this is."""
+        paths = [touch.path for touch in self.touches if touch.kind != "rewrite"]
+        return paths[0] if paths else f"the output of {self.call.tool} {shorten(self.subject, 60)}".strip()
+
     @cached_property
     def check(self) -> verdicts.Check | None:
         return verdicts.check_of(self.subject) if self.kind == "command" else None
@@ -100,5 +109,15 @@ class ToolCall:
         paths = [touch.path for touch in self.touches if touch.kind in ("write", "edit")]
         if self.kind == "command" and self.result and not self.result.error:
             named = shell.changed_files(self.subject)
-            paths += [path for path in named if path != shell.ANY_FILE and not path.startswith(("/tmp/", "/dev/", "$"))]
+            paths += [path for path in named if path != shell.ANY_FILE and not path.startswith(_SCRATCH)]
         return paths
+
+    @cached_property
+    def scripted_paths(self) -> list[str]:
+        """The files that a script within it seems to change. A later command may be what failed, so those count too."""
+        paths = scripts.likely_changed(self.subject) if self.kind == "command" else []
+        return [path for path in paths if not path.startswith(_SCRATCH)]
+
+    @property
+    def changes_files(self) -> bool:
+        return bool(self.result and (self.changed_paths or self.scripted_paths))

@@ -3,10 +3,11 @@
 import itertools
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from magic_context.transcript import shell
+from magic_context.transcript import scripts, shell
 from magic_context.transcript.activity import ToolUse, first_string, strings
 from magic_context.transcript.message import Json
 
@@ -154,7 +155,10 @@ def _command(command: str, output: str | None, failed: bool) -> Iterator[Touch]:
     if "apply_patch" in command:
         yield from _patches_within(command, failed)
         command = _PATCH.sub("", command)
-    yield from (Touch("rewrite", path) for path in shell.perhaps_changed_files(command, documents))
+    written = [document.path for document in documents]
+    changed = Counter(shell.changed_files(command)) - Counter(written)
+    named = scripts.perhaps_changed(command) - set(map(posixpath.basename, written))
+    yield from (Touch("rewrite", path) for path in (*changed, *sorted(named)))
 
 
 def path_of(use: ToolUse, given: Json) -> tuple[str, bool]:

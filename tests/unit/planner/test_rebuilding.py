@@ -201,7 +201,7 @@ def test_the_reply_that_opens_a_turn_stays_and_nothing_is_inserted_after_it():
     assert talk.shows(opener)
     assert text.rindex("</session-history>") < text.rindex("open thought 0")
     assert "The next 2 of your replies and the user's are older than this record." in text
-    talk.push_back()
+    talk.move_on()
     with pytest.raises(NeedsFullRebuild):
         talk.rebuild(after=last)
 

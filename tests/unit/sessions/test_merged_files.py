@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from magic_context.transcript import shell
+from magic_context.transcript.activity import ToolUse
+from magic_context.transcript.touches import touches
 from tests.unit.sessions.world import filler
 
 OLD, NEW = filler(300, seed=1), filler(300, seed=2)
@@ -121,7 +122,8 @@ async def test_an_old_text_names_the_command_that_may_have_changed_it(world, rea
     ],
 )
 def test_which_files_a_command_changes(command, names):
-    assert {path.rpartition("/")[2] for path in shell.perhaps_changed_files(command)} == names
+    found = touches(ToolUse("command", subject=("command",)), {"command": command}, "")
+    assert {touch.path.rpartition("/")[2] for touch in found if touch.kind == "rewrite"} == names
 
 
 async def test_an_edit_across_the_end_of_a_known_part_leaves_nothing_of_its_old_text(world):

@@ -67,7 +67,7 @@ def test_the_record_has_each_checks_latest_verdict_and_the_files_that_did_change
         tree.extend(
             [Message("assistant", (call,)), Message("tool", (Part("result", output, str(number), error=error),))]
         )
-    changed, runs = record(tree.timeline.steps)
+    changed, _, runs = record(tree.timeline.steps)
     assert changed == ["a.py"]
     assert list(map(str, runs)) == [
         "`mypy` (message 4, before later changes) passed: Success: no issues found",

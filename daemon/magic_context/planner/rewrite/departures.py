@@ -7,15 +7,8 @@ from magic_context.planner.layout import part_size
 from magic_context.planner.stand_ins import Reason
 from magic_context.planner.state import State
 from magic_context.planner.view import Departure
-from magic_context.transcript.text import shorten
-from magic_context.transcript.tool_call import ToolCall
 
 MOST_NAMED = 12
-
-
-def _name(item: ToolCall) -> str:
-    paths = [touch.path for touch in item.touches if touch.kind != "rewrite"]
-    return paths[0] if paths else f"the output of {item.call.tool} {shorten(item.subject, 60)}".strip()
 
 
 def departures(before: State, after: State, needs: Needs) -> tuple[Departure, ...]:
@@ -29,7 +22,7 @@ def departures(before: State, after: State, needs: Needs) -> tuple[Departure, ..
             stand_in = after.view.stand_ins.get(item.call.tag)
             reason = stand_in.reason if stand_in else needs.reasons.get(item.call.tag, Reason.SUPERSEDED)
             left = part_size(item.result, after.view) if stays else 0
-            sizes[_name(item), reason] += part_size(item.result, before.view) - left
+            sizes[item.about, reason] += part_size(item.result, before.view) - left
         if not stays:
             sizes["older messages", Reason.SUMMARISED] += step.fixed_tokens
         elif step.ordinal in stripped:

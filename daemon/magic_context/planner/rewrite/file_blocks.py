@@ -15,6 +15,7 @@ from magic_context.planner.state import State
 from magic_context.planner.view import Block, Notice
 from magic_context.transcript.file_text import FileText
 from magic_context.transcript.files import File
+from magic_context.transcript.outline import is_prose
 from magic_context.transcript.tokens import estimate
 from magic_context.transcript.touches import Span
 
@@ -23,13 +24,16 @@ _LINE_NUMBER = re.compile(r"^ *\d+(?:#\w+)?[:|\t→]", re.MULTILINE)
 Inserted = TypeVar("Inserted", Block, Notice)
 
 
-def _known(state: State, file: File, through: int) -> FileText:
+def _known(state: State, file: File, through: int) -> tuple[str, FileText]:
+    """A heading, and the text to outline. A read that we do not understand stands under all the files that it shows."""
     if (known := state.known(file, through + 1)).spans:
-        return known
-    # Of a read that we do not understand, the result's own lines still give an outline.
+        return file.path, known
     reads = (visit for visit in state.visits(file, through + 1) if visit.touch.kind == "read" and not visit.touch.spans)
-    result = next((read.item.result for read in reads), None)
-    return FileText((Span(0, _LINE_NUMBER.sub("", result.text)),)) if result else known
+    if not (item := next((read.item for read in reads), None)) or not item.result:
+        return file.path, known
+    shown = {other.path for other, visit in state.timeline.files.visited_by(item) if visit.touch.kind == "read"}
+    heading = ", ".join(sorted(shown, key=lambda path: (not is_prose(path), path)))
+    return heading, FileText((Span(0, _LINE_NUMBER.sub("", item.result.text)),))
 
 
 def _outlines(state: State, files: Mapping[File, KeptFile], through: int, budget: int) -> str:
@@ -47,7 +51,7 @@ def _outlines(state: State, files: Mapping[File, KeptFile], through: int, budget
             for file in timeline.files.touched_by(item) if any(t.kind != "rewrite" for t in item.touches) else ():
                 if file not in done:
                     done.add(file)
-                    found.add_file(file.path, _known(state, file, through), step.end)
+                    found.add_file(*_known(state, file, through), step.end)
             if not item.touches and not found.is_full and item.looks_around:
                 found.add_output(item.result.text)
     return found.text()

@@ -8,6 +8,7 @@ from magic_context.planner.keep.limits import size_limits
 from magic_context.planner.state import State
 from magic_context.transcript.message import Json, Part
 from magic_context.transcript.steps import Step
+from magic_context.transcript.text import escape
 
 TOP, LARGE = 5, 3000  # results that are listed, and the characters above which one counts as large
 
@@ -46,9 +47,12 @@ def reminder(state: State) -> str:
     if not pressed and (gain < size // 3 or not pays):
         return ""
     lines = [f"Context is {100 * size * terms.scale / terms.window:.0f}% full."]
+    if not pressed:
+        lines.append("It will not fill up, so this is only about cost: keep whatever you still need.")
     if view.tagged and results:
-        tags = ",".join(str(result.tag) for result, _ in results[:TOP])
-        lines.append(f"If you are done with the largest results (tags {tags}), drop them with ctx_reduce.")
+        about = {item.call.tag: item.about for step in steps for item in step.items}
+        lines.append("If you are done with any of the largest results, drop them in one call of ctx_reduce:")
+        lines += [f"- tag {result.tag}: {escape(about[result.tag])}" for result, _ in results[:TOP]]
     if situation.context_tool:
         lines.append("To keep their gist, make one pass of context summarize and rebuild.")
         if pressed:

@@ -158,9 +158,9 @@ def read(row: SessionRow, *, everything: bool = False) -> Work | None:
     since = [step for step in replies if step.ordinal > asked_at]
     last = next((step.items[-1] for step in reversed(since) if step.items), None)
     answers = (agent_words(step) for step in reversed(replies) if step.ordinal < asked_at and not step.items)
-    changed, runs = record(steps)
+    changed, scripted, runs = record(steps)
     top = str(git.top(Path(row.directory)) or row.directory)
-    paths = dict.fromkeys(mask(_relative(path, row.directory, top)) for path in reversed(changed))
+    paths = dict.fromkeys(mask(_relative(path, row.directory, top)) for path in reversed([*scripted, *changed]))
     return Work(
         session=row,
         host=host.title if (host := _host(row)) else row.host,

@@ -124,7 +124,7 @@ class FileText:
             differs = differs or differs_here
         if differs:  # whatever changed these lines may have changed any others
             others = [span._replace(doubt=span.doubt or CHANGED_UNSEEN) for span in others]
-        is_whole = self.whole and not others and [span.text.rstrip() for span in self.spans] == [new.text.rstrip()]
+        is_whole = self.whole and new.start <= 1 and [span.text.rstrip() for span in self.spans] == [new.text.rstrip()]
         return FileText(_in_order([*others, new]), is_whole, self.focus)
 
     def _edited(self, touch: Touch) -> "FileText":

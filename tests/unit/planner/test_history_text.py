@@ -153,3 +153,13 @@ def test_an_answer_is_held_to_three_facts_and_a_length_and_keeps_its_end():
     assert len(facts(talk, [f"Fact: CONFIG_VALUES: {each}" for each in said])) == 3
     summary = answer.parse(f"{prose(1000)}\nOpen: the docs", "", talk.timeline.steps).compartment.summary
     assert (len(summary) < 2100, summary.endswith("Open: the docs")) == (True, True)
+
+
+def test_the_newest_summary_leaves_room_for_the_headings_of_older_ones():
+    talk = Talk()
+    for _ in range(2):
+        talk.summarise(talk.reply(bash("ls")), SUMMARY)
+    whole = sections(talk)[-1].used
+    older, newest = sections(talk, budget=whole + 3 * render.FRAME_TOKENS)
+    assert newest.squeezed
+    assert older.heading.endswith("Work")

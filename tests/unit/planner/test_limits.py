@@ -3,10 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
+from magic_context.planner import tuning
 from magic_context.planner.keep.limits import Limits, SizeLimits, limits, size_limits
 from magic_context.planner.keep.needs import first_recent
 from magic_context.planner.situation import Situation
-from magic_context.planner.tuning import LAST_RESORT, SQUEEZES
 from tests.unit.planner.support import TERMS, Talk, bash, prose
 
 
@@ -45,12 +45,13 @@ def test_a_small_window_is_shared_out():
 
 
 def test_pressure_takes_results_first_and_the_users_words_last():
-    usual, *squeezed = (limits(situation(), squeeze) for squeeze in SQUEEZES)
+    usual, *squeezed = (limits(situation(), squeeze) for squeeze in tuning.SQUEEZES)
     first, second, third, last = squeezed
     assert first._replace(results=usual.results) == usual
     assert usual.results > first.results > second.results > third.results > last.results == 0
     assert usual.recent > second.recent > third.recent > last.recent == 0
-    assert usual.words == last.words > limits(situation(), LAST_RESORT).words > 0
+    resort = limits(situation(), tuning.LAST_RESORT)
+    assert usual.words == last.words > resort.words > resort.results == 0
     assert last.history > 0
 
 

@@ -117,3 +117,19 @@ def test_how_many_images_leave(seen, unseen, limit, refused, leaving):
     talk = with_images(seen, unseen, **limit)
     stand_ins = talk.ask(refused=refused).view.stand_ins.values()
     assert sum(stand_in.reason == Reason.IMAGES for stand_in in stand_ins) == leaving
+
+
+def test_no_rebuild_is_made_under_pressure_for_a_little_relief():
+    talk, _ = reading(12)
+    talk.work(1, 1500)
+    talk.work(12, 150)
+    assert pressure.relieve(talk.state, START)[0] == talk.view
+    talk.work(1, 1000)
+    talk.work(5, 300)
+    assert pressure.relieve(talk.state, START)[0] != talk.view
+
+
+def test_a_call_that_cannot_fit_leaves_although_its_reasoning_opens_the_turn():
+    talk = Talk(window=4000, reasoning="keep_turn")
+    talk.reply(write("a.py", prose(5000)), thought="One large file.")
+    assert talk.ask().size < 4000

@@ -144,3 +144,9 @@ def test_thirty_steps_lie_between_reminders():
     assert not reminder(talk.state)
     talk.work(1)
     assert reminder(talk.state)
+
+
+def test_a_reminder_names_the_results_and_says_that_there_is_no_hurry():
+    text = reminder(crowded(5, 2000).state)
+    assert "It will not fill up" in text
+    assert "- tag 2: " in text

@@ -133,3 +133,8 @@ def test_a_line_that_is_all_over_the_file_does_not_say_where_the_edit_was():
     text = "\n".join(common if number % 20 == 0 else line for number, line in enumerate(LINES))
     known = editing(reading(Span(1, text)), LINES[50], f"a line that the agent wrote\n{common}")
     assert [(span.start, span.end) for span in known.focused.spans] == [(45, 57)]
+
+
+def test_a_file_whose_whole_text_turns_up_at_another_line_is_no_longer_known_whole():
+    known = FileText().after(Touch("read", "a", (Span(1, "pass"),), whole=True), "")
+    assert not known.after(Touch("read", "a", (Span(40, "pass"),)), "").whole

@@ -229,3 +229,26 @@ def test_quoted_reasoning_is_short_and_comes_only_with_a_rebuild():
     assert "The conclusion." in notes
     assert len(notes) < 5000
     assert talk.ask().view.notices == ()
+
+
+def test_a_file_keeps_its_outline_when_all_that_is_left_of_it_is_a_command_that_changed_it():
+    talk = Talk()
+    talk.reply(read("a.py", CODE))
+    talk.move_on()
+    talk.flush()
+    talk.reply(bash("sed -i s/split/strip/ a.py"))
+    talk.flush()
+    assert "def parse(text):" in blocks(talk, "outlines")
+
+
+def test_a_prompt_is_quoted_once_although_its_summary_is_added_by_a_later_rebuild():
+    talk = Talk()
+    talk.work(3)
+    talk.say("Use tabs.")
+    talk.work(3)
+    talk.say("Go on.")
+    talk.move_on()
+    talk.flush()
+    last = talk.timeline.steps[-1]
+    talk.move_on()
+    assert talk.rebuild(after=last).count("Use tabs.") == 1

@@ -17,7 +17,7 @@ _SUPPORT = 0.7  # the share of a fact's words that must have been said for us to
 _FACT = re.compile(
     r"^\W*(?:facts?\W+)?(PROJECT_RULES|ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING)\W+(.+)$", re.I | re.M
 )
-_EVIDENCE = re.compile(r"\W*\bevidence\W*:", re.IGNORECASE)
+_EVIDENCE = re.compile(r"[\s.,;|(*—–-]*\bevidence\W*:", re.IGNORECASE)
 _TITLE = re.compile(r"\A\W*title\W+(.+)\n?|\A#+ *(.+)\n?", re.IGNORECASE)
 _LITTER = re.compile(
     r"^\s*(```\w*|</?\w+>|\W*facts?\W*"

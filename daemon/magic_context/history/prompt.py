@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from magic_context.base.secrets import mask
 from magic_context.history.compartment import Compartment
+from magic_context.transcript.activity import arguments, first_string
 from magic_context.transcript.routes import without
 from magic_context.transcript.steps import Step, Timeline
 from magic_context.transcript.text import escape, plain, untag
@@ -28,11 +29,10 @@ Only if the user stated, or the agent established, something about the project t
 three lines. End each with the exact sentence that says so:
 Fact: PROJECT_RULES|ARCHITECTURE|CONSTRAINTS|CONFIG_VALUES|NAMING: one sentence | Evidence: the sentence"""
 
-Share = Literal["said", "thought", "diff", "output", "call"]
+Share = Literal["user", "said", "thought", "diff", "output", "call"]
 # Characters for each step of the span. Within a share, the longest texts are shortened to a common length.
-_SHARES: dict[Share, int] = {"said": 200, "thought": 200, "diff": 120, "output": 80, "call": 100}
+_SHARES: dict[Share, int] = {"user": 300, "said": 200, "thought": 200, "diff": 120, "output": 80, "call": 100}
 _LEAST_STEPS = 12  # a short span gets the room of this many
-_TASK_CHARACTERS = 600
 _LONGEST = 20_000  # characters at either end of a text that are looked at
 
 
@@ -89,7 +89,7 @@ def _lines(step: Step) -> Iterator[_Line]:
     for text in step.news:
         yield _line("Host: ", text, "output")
     for said in step.user_said:
-        yield _line("User: ", said.text, "said")
+        yield _line("User: ", said.text, "user")
 
 
 def _shortener(lines: Sequence[_Line], steps: int) -> Callable[[_Line], str]:
@@ -101,12 +101,21 @@ def _shortener(lines: Sequence[_Line], steps: int) -> Callable[[_Line], str]:
     return lambda line: line.label + _ends(line.text, widths[line.share]).replace("\n", "\n    ")
 
 
+def _saved_since(timeline: Timeline, step: Step) -> list[str]:
+    """The agent may have saved a fact of the span since it ended, and the historian would save it again."""
+    calls = (item.call for later in timeline.between(step.end, timeline.head) for item in later.items)
+    texts = [first_string(arguments(call), ("content",)) for call in calls if call.tool == "ctx_memory"]
+    return [_ends(mask(text), _SHARES["user"]) for text in texts[:_LEAST_STEPS] if text]
+
+
 def question(timeline: Timeline, steps: Sequence[Step], previous: Compartment | None) -> str:
     earlier = timeline.actions[: bisect.bisect_left(timeline.actions, steps[0].ordinal, key=lambda step: step.ordinal)]
     prompts = [step.user_said[0].text for step in earlier if step.is_prompt]
     # The latest prompt may be no more than "go on".
     tasks = dict.fromkeys([*prompts[:1], *prompts[-2:]])
-    background = [f"The user asked earlier: {_ends(mask(task), _TASK_CHARACTERS)}" for task in tasks]
+    asked = [_line("The user asked earlier: ", task, "user") for task in tasks]
+    background = list(map(_shortener(asked, 0), asked))
+    background += [f"Saved as a memory already: {text}" for text in _saved_since(timeline, steps[-1])]
     background += [f"Previous entry: {previous.title}\n{mask(previous.summary)}"] if previous else []
     lines = [line for step in steps for line in _lines(step) if line.text or line.label.startswith("  →")]
     body = "\n".join(map(_shortener(lines, len(steps)), lines))

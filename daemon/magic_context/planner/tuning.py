@@ -33,6 +33,7 @@ CHANCE_USUAL = 0.12  # the rest of a file, a subagent's report, a fetched page
 CHANCE_LOW = 0.03  # the output of a search or command
 BACK_OFF = 1  # if the agent fetches again every file that leaves, texts are kept up to this many times longer
 BRING_BACK_UNTIL = 0.38  # share of the first size limit; above it, a guess at the next file soon forces a rebuild
+BRING_BACK_MOST = 45_000  # tokens; however large the window, every later request pays for such a guess
 ANSWERS = 3  # the latest prompts that keep the whole answer before them
 
 # Shares of the room, which is what the fixed prompt leaves under the first size limit.

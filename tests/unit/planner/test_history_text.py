@@ -155,7 +155,7 @@ def test_an_answer_is_held_to_three_facts_and_a_length_and_keeps_its_end():
     assert (len(summary) < 2100, summary.endswith("Open: the docs")) == (True, True)
 
 
-def test_the_newest_summary_leaves_room_for_the_headings_of_older_ones():
+def test_the_newest_summary_is_shortened_before_an_older_heading_goes():
     talk = Talk()
     for _ in range(2):
         talk.summarise(talk.reply(bash("ls")), SUMMARY)
@@ -163,3 +163,26 @@ def test_the_newest_summary_leaves_room_for_the_headings_of_older_ones():
     older, newest = sections(talk, budget=whole + 3 * render.FRAME_TOKENS)
     assert newest.squeezed
     assert older.heading.endswith("Work")
+
+
+def test_the_historian_reads_a_task_of_many_parts_whole():
+    task = "\n".join(f"{number}. {prose(70, f'part {number}')}" for number in range(7))
+    talk = Talk(task)
+    talk.work(12)
+    for steps in (talk.timeline.steps[:6], talk.timeline.steps[6:]):
+        assert " … " not in prompt.question(talk.timeline, steps, None)
+
+
+def test_the_historian_is_told_what_the_agent_has_saved_since():
+    talk = Talk("Always use tabs.")
+    talk.work(6)
+    span = list(talk.timeline.steps)
+    talk.reply(("ctx_memory", {"action": "write", "content": "Indent with tabs."}, "Saved."))
+    assert "Saved as a memory already: Indent with tabs." in prompt.question(talk.timeline, span, None)
+
+
+@pytest.mark.parametrize("fact", ["Filters go in `ext.collections`", "Start it with make (never by hand)"])
+def test_a_fact_keeps_its_closing_mark(fact):
+    steps = Talk(f"{fact}.").timeline.steps
+    found = answer.parse(f"Title: A\nDone: things.\nFact: NAMING: {fact}. | Evidence: {fact}", "", steps)
+    assert found.facts == [("NAMING", fact)]

@@ -150,3 +150,10 @@ def test_a_reminder_names_the_results_and_says_that_there_is_no_hurry():
     text = reminder(crowded(5, 2000).state)
     assert "It will not fill up" in text
     assert "- tag 2: " in text
+
+
+def test_a_very_large_window_gives_a_guess_no_more_room():
+    talk = after_leaving(read("a.py", prose(9000)), window=1_000_000)
+    talk.set(fixed_tokens=40_000)
+    talk.say("Back to a.py.")
+    assert coming_back(talk) == {}

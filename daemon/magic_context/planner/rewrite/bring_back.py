@@ -83,10 +83,10 @@ def wanted(state: State) -> tuple[str, dict[str, int]]:
     has_pins = view.pinned_files or situation.keep_files
     pinned = [file for file in state.timeline.files.by_path.values() if state.is_pinned(file)] if has_pins else []
     entries, sizes, size, act = [], {}, state.size, size_limits(situation).act
-    returned = _returned_to(state)
+    returned, guess_until = _returned_to(state), min(act * tuning.BRING_BACK_UNTIL, tuning.BRING_BACK_MOST)
     needed = [*pinned, *(file for file, visit in returned if _edits_unseen_text(state, file, visit))]
     for file in dict.fromkeys([*needed, *_pointed_at(state), *(file for file, _ in returned)]):
-        known, most = state.known(file), act * (1 if file in needed else tuning.BRING_BACK_UNTIL) - size
+        known, most = state.known(file), (act if file in needed else guess_until) - size
         text = next((text for text in (known, known.focused) if text.spans and text_size(text) <= most), None)
         if not text or _in_view(state, file) >= text_size(text) / 2:
             continue

@@ -17,7 +17,7 @@ class Settings(Section, frozen=True):
     execute_threshold_percentage: Annotated[
         float,
         key(
-            "Share of the usable window at which all that is no longer needed goes, whatever that costs.",
+            "Share of the usable window at which all that is not in use is summarised and goes, whatever that costs.",
             project=True,
             raise_only=True,
             ge=20,

@@ -87,7 +87,7 @@ class Outlines:
             self._room -= rough(line) + 1
             yield line
 
-    def add_file(self, path: str, text: FileText, ordinal: int) -> None:
+    def add_file(self, path: str, text: FileText, ordinal: int, is_shown_in_part: bool = False) -> None:
         if path in self._added:
             return
         self._added.add(path)
@@ -107,7 +107,7 @@ class Outlines:
                 about += ", and may be out of date"
             self._room -= rough(path) + 8
             self._files.append("\n".join([f"{_HEADING}{path} · at message {ordinal}{about}", *new, *more]))
-        elif said is None and path not in self._earlier:
+        elif said is None and path not in self._earlier and not is_shown_in_part:
             self._names.append(path)
 
     def add_output(self, output: str) -> None:
@@ -133,5 +133,7 @@ class Outlines:
             sections.append(f"{_HEADING}Out of view, with no outline: {', '.join(self._names)}")
         if searched:
             sections.append("\n".join([_HEADING + _SEARCHED, *searched]))
-        opening = "These files have left your view. Here are their outlines; read a file again before you edit it."
+        opening = (
+            "Outlines of files that have left your view. Before you edit lines that you cannot see, read them again."
+        )
         return "\n".join(["<file-outlines>", opening, *map(escape, sections), "</file-outlines>"]) if sections else ""

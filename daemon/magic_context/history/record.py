@@ -64,5 +64,6 @@ def text(timeline: Timeline, after: int, through: int) -> str:
     lines = [f"Files changed up to message {through}: {_listed(changed)}"] if changed else []
     lines += [f"Probably changed by your scripts up to message {through}: {_listed(scripted)}"] if scripted else []
     if runs:
-        lines += ["The latest run of each check, which overrules anything above:", *(f"- {run}" for run in runs)]
+        lines.append(f"Each check's latest run up to message {through}, which overrules anything above:")
+        lines += [f"- {run}" for run in runs]
     return escape(untag("\n".join(lines)))

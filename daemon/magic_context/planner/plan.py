@@ -141,6 +141,10 @@ def fit(measured: Measured, outcome: Outcome) -> Outcome:
     if (lighter := images.relieve(state)) is not None:
         state = state.showing(lighter)
         outcome = Outcome(state, Choice(Cause.IMAGES, START))
+    # While there is room, wait for the summary. A digest in its place would soon need a rebuild of its own.
+    has_room = state.size < size_limits(situation).force and not situation.refused
+    if has_room and summaries.is_awaited(state, measured.target.needs):
+        return outcome
     # What lies in front of the first reclaimable tokens is spared, if that is enough.
     tried_first = START if outcome.rebuild else economy.best_boundary(measured.options)
     smaller, boundary = pressure.relieve(state, tried_first)

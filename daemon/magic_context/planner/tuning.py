@@ -22,7 +22,7 @@ class Squeeze(NamedTuple):
 # What stays. All fitted.
 STRATEGIES: dict[Strategy, Budget] = {
     "thrifty": Budget(2500, 3000, 0.4),
-    "balanced": Budget(3000, 7000, 1.0),
+    "balanced": Budget(3000, 8000, 1.0),
     "generous": Budget(12_000, 16_000, 8.0),
 }
 INTERRUPTION = 100_000  # what the request that fetches a text again costs, in tokens carried for one request

@@ -15,9 +15,11 @@ _MODIFIERS = (
 )
 _HOLDS_MEMBERS = re.compile(
     rf"{_MODIFIERS}*(?:class|interface|struct|enum|trait|impl|type|namespace|module|mod|object|record|protocol|message)\b"
+    r"(?![(\[.,]| ?=)"
 )
 _DEFINES = re.compile(
-    rf"{_MODIFIERS}*(?:def|defp|function\*?|func|fn|fun|sub)\b|{_MODIFIERS}+[\w<\[#]|describe(?:\.\w+)?\(['\"`]"
+    rf"{_MODIFIERS}*(?:def|defp|function\*?|func|fn|fun|sub)\b(?![.,]| ?=)|{_MODIFIERS}+[\w<\[#]"
+    r"|describe(?:\.\w+)?\(['\"`]"
     r"|(?!if|for|while|switch|catch|return|else)\w+(?:<.*>)?\([^\"']*\)(?:: .+)? \{$"
     r"|(?:const|let) \w+ = (?:async )?\(.*=>"
 )
@@ -55,11 +57,14 @@ def _code_lines(span: Span) -> Iterator[str]:
     for number, line in enumerate(span.text.split("\n"), span.start):
         code = line[: 4 * _WIDTH].strip()
         was_in_text, in_text = in_text, in_text != (line.count('"""') % 2 == 1)
-        if was_in_text or (_NOISE.match(code) and code != "{" and not code.startswith(")")):
+        if was_in_text or (_NOISE.match(code) and code != "{" and not code.startswith((")", "@"))):
             continue
         indent = len(line) - len(line.lstrip())
         while enclosing and enclosing[-1][0] >= indent:
             enclosing.pop()
+        if code.startswith("@"):  # the arguments of a decorator are no members
+            enclosing.append((indent, False))
+            continue
         is_function = bool(_DEFINES.match(code)) and "(" in code
         shown = (not indent and bool(_TOP_LEVEL.match(code))) or _defines(code) or bool(enclosing and enclosing[-1][1])
         holds = bool(_HOLDS_MEMBERS.match(code)) or (

@@ -5,6 +5,7 @@ import pytest
 from magic_context.history import answer, prompt, quotes, record, render
 from magic_context.history.compartment import Compartment
 from magic_context.history.outlines import Outlines
+from magic_context.transcript import outline
 from magic_context.transcript.file_text import FileText
 from magic_context.transcript.touches import Span
 from tests.unit.planner.support import Talk, bash, prose, tag, write
@@ -186,3 +187,23 @@ def test_a_fact_keeps_its_closing_mark(fact):
     steps = Talk(f"{fact}.").timeline.steps
     found = answer.parse(f"Title: A\nDone: things.\nFact: NAMING: {fact}. | Evidence: {fact}", "", steps)
     assert found.facts == [("NAMING", fact)]
+
+
+def test_an_outline_has_no_arguments_of_decorators_and_no_variables_named_like_keywords():
+    code = 'X = 1\n@cases(\n    ("value", "text"),\n)\ndef test(value):\n    sub = None\n    type(value)\n'
+    assert outline.of_file("a.py", [Span(1, code)]) == ["X = 1", "5: def test(value):"]
+
+
+def test_a_file_that_is_shown_in_part_is_not_called_out_of_view():
+    found = Outlines((), 1000)
+    found.add_file("notes.txt", FileText((Span(1, "words"),)), 3, is_shown_in_part=True)
+    assert not found.text()
+
+
+def test_a_verdict_that_overrules_an_earlier_one_outlasts_many_other_checks():
+    talk = Talk()
+    talk.reply(bash("mypy src", "Found 1 error"), error=True)
+    talk.reply(bash("mypy src", "Success: no issues found"))
+    for number in range(record.MOST_RUNS):
+        talk.reply(bash(f"pytest tests/test_{number}.py", "1 passed"))
+    assert "Success: no issues found" in record.text(talk.timeline, 0, talk.timeline.head)

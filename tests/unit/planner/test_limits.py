@@ -32,7 +32,7 @@ def test_a_fixed_prompt_above_the_threshold_still_leaves_room():
 
 @pytest.mark.parametrize(
     ("strategy", "recent", "outlines"),
-    [("thrifty", 2500, 3000), ("balanced", 3000, 7000), ("generous", 12_000, 16_000)],
+    [("thrifty", 2500, 3000), ("balanced", 3000, 8000), ("generous", 12_000, 16_000)],
 )
 def test_a_large_window_gives_each_strategy_its_budgets(strategy, recent, outlines):
     allowed = limits(situation(1_000_000, strategy=strategy))

@@ -36,7 +36,7 @@ def test_a_pause_holds_until_the_last_limit():
 
 
 def test_pressure_spares_the_start_of_the_request_if_that_is_enough():
-    talk, _ = reading(4)
+    talk, _ = reading(4, historian=False)
     talk.ask()
     talk.work(10, 1000)
     decision = talk.ask(Intent())
@@ -133,3 +133,30 @@ def test_a_call_that_cannot_fit_leaves_although_its_reasoning_opens_the_turn():
     talk = Talk(window=4000, reasoning="keep_turn")
     talk.reply(write("a.py", prose(5000)), thought="One large file.")
     assert talk.ask().size < 4000
+
+
+def test_at_the_first_limit_a_summary_is_asked_for_and_awaited():
+    talk = Talk(window=20_000, historian=True)
+    talk.work(14, 1000)
+    decision = talk.ask(Intent())
+    assert (decision.cause, bool(decision.summarise)) == (None, True)
+    talk.summarise(talk.timeline.step_at(decision.summarise[1]))
+    talk.work(1)
+    assert talk.ask(Intent()).cause == Cause.PRESSURE
+    assert "Work was done." in talk.text
+
+
+def test_at_the_second_limit_no_summary_is_awaited():
+    talk = Talk(window=20_000, historian=True)
+    talk.work(18, 1000)
+    assert talk.ask(Intent()).cause == Cause.PRESSURE
+
+
+def test_a_large_result_is_clipped_before_the_users_older_words_give_way():
+    talk = Talk(words := prose(700, "rule"), window=20_000, historian=False)
+    talk.reply(text="Done.")
+    talk.say("Next.")
+    talk.work(4)
+    talk.work(1, 25_000)
+    talk.ask()
+    assert words in talk.text

@@ -157,3 +157,9 @@ def test_a_very_large_window_gives_a_guess_no_more_room():
     talk.set(fixed_tokens=40_000)
     talk.say("Back to a.py.")
     assert coming_back(talk) == {}
+
+
+def test_a_file_that_is_known_only_from_the_edit_just_made_does_not_come_back():
+    talk = after_leaving(read("a.py", prose(9000)))
+    talk.reply(edit("b.py", "old line", prose(100)))
+    assert coming_back(talk) == {}

@@ -75,7 +75,7 @@ def test_a_file_that_leaves_gives_up_its_text_less_its_outline():
 
 def test_outlines_beyond_their_budget_count():
     talk = Talk()
-    talk.view = replace(talk.view, blocks=(block := Block(1, 0, 0, "outlines", 9000, kind="outlines"),))
+    talk.view = replace(talk.view, blocks=(block := Block(1, 0, 0, "outlines", 10_000, kind="outlines"),))
     assert gain(talk, block) == 2000
 
 

@@ -138,3 +138,19 @@ def test_a_line_that_is_all_over_the_file_does_not_say_where_the_edit_was():
 def test_a_file_whose_whole_text_turns_up_at_another_line_is_no_longer_known_whole():
     known = FileText().after(Touch("read", "a", (Span(1, "pass"),), whole=True), "")
     assert not known.after(Touch("read", "a", (Span(40, "pass"),)), "").whole
+
+
+def test_a_read_that_ends_with_a_note_of_more_lines_is_not_the_whole_file():
+    (touch,) = touches(NUMBERED, {"path": "a"}, "1\tfirst\n[Showing lines 1-1 of 90]")
+    assert not touch.whole
+
+
+def test_edits_of_one_call_that_build_on_each_other_leave_doubt():
+    touch = Touch("edit", "a", edits=((LINES[1], "one step"), ("one step", "two steps")))
+    assert reading(lines(0, 5)).after(touch, "unsure").is_doubted
+
+
+def test_a_bare_name_is_not_taken_for_a_file_in_some_folder():
+    talk = Talk()
+    talk.reply(read("/work/src/index.ts", "one"), read("index.ts", "two"))
+    assert len(talk.timeline.files.by_name["index.ts"]) == 2

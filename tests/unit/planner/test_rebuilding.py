@@ -252,3 +252,21 @@ def test_a_prompt_is_quoted_once_although_its_summary_is_added_by_a_later_rebuil
     last = talk.timeline.steps[-1]
     talk.move_on()
     assert talk.rebuild(after=last).count("Use tabs.") == 1
+
+
+def test_a_file_that_was_just_read_again_gets_no_outline():
+    talk = Talk()
+    talk.reply(read("a.py", CODE))
+    talk.move_on()
+    talk.reply(read("a.py", CODE))
+    talk.flush()
+    assert "a.py" not in blocks(talk, "outlines")
+
+
+def test_a_summary_says_so_when_some_of_its_calls_stand_above_it():
+    talk = Talk()
+    step = talk.reply(bash("ls", TEXT))
+    talk.ask(Intent(pin=(tag(step),)))
+    talk.move_on()
+    text = talk.flush()
+    assert text.index(TEXT) < text.index("Some calls from these messages are still shown above")

@@ -11,6 +11,9 @@ async def test_a_pruned_session_goes_on_and_its_summary_leads_to_no_wrong_messag
         host.say(f"Build the {part}.")
         await host.work(12)
         await host.step()
+    await host.command("ctx-flush")
+    host.say("Now check it.")
+    await host.step()
     summary = (await host.compact("overflow"))["summary"]
     start, end = map(int, re.search(r"## (\d+)-(\d+)", summary).groups())
     host.say("Go on.")

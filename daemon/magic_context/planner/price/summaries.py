@@ -4,6 +4,7 @@ import bisect
 from collections.abc import Sequence
 
 from magic_context.planner import tuning
+from magic_context.planner.keep.limits import size_limits
 from magic_context.planner.keep.needs import Needs
 from magic_context.planner.layout import position
 from magic_context.planner.positions import Position, after_message
@@ -45,7 +46,8 @@ def due(state: State, needs: Needs, options: Sequence[RebuildOption]) -> tuple[i
     if not (span := unsummarised(state, needs)):
         return None
     is_near = any(option.repaid >= tuning.SUMMARY_LEAD for option in options)
+    is_crowded = state.size >= size_limits(state.situation).act
     shown_as_digest = span[0].ordinal <= state.view.history_through
-    if is_near or shown_as_digest or len(span) == tuning.MOST_SUMMARY_STEPS:
+    if is_near or is_crowded or shown_as_digest or len(span) == tuning.MOST_SUMMARY_STEPS:
         return span[0].ordinal, span[-1].end
     return None

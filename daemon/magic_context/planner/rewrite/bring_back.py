@@ -12,6 +12,7 @@ from magic_context.transcript.files import File, Visit
 from magic_context.transcript.shell import file_names
 from magic_context.transcript.text import escape
 from magic_context.transcript.tokens import estimate
+from magic_context.transcript.touches import Span
 
 OPENING = (
     "These files had left your view. This is what you last saw of them, with your edits applied; anything else may "
@@ -58,6 +59,7 @@ def _in_view(state: State, file: File) -> int:
     """About how many tokens of a file's text the model can see."""
     visits = state.visits_in_view.get(file, ())
     spans = [span for visit in visits if state.shows(visit) for span in visit.touch.spans]
+    spans += [Span(0, new) for visit in visits if state.shows(visit) for _, new in visit.touch.edits]
     merged = [state.view.stand_ins[visit.tag] for visit in visits if state.view.kind_of(visit.tag) == Kind.MERGED]
     return state.inserted_sizes[file] + text_size(FileText(tuple(spans))) + sum(map(stand_in_size, merged))
 

@@ -41,7 +41,6 @@ def _outlines(state: State, files: Mapping[File, KeptFile], through: int, budget
     found = Outlines((block.text for block in view.blocks if block.kind == "outlines"), budget)
     done = {file for file, kept in files.items() if kept.in_place or kept.text is kept.known}
     done |= {file for file, kept in files.items() if kept.reason == Reason.SUPERSEDED}
-    done -= {file for file, kept in files.items() if not kept.current and file not in state.first_texts}
     for step in reversed(timeline.between(view.molted, through)[-tuning.OUTLINE_STEPS :]):
         for item in step.items:
             if not item.result or item.call.tag in view.dropped:
@@ -51,7 +50,8 @@ def _outlines(state: State, files: Mapping[File, KeptFile], through: int, budget
             for file in timeline.files.touched_by(item) if any(t.kind != "rewrite" for t in item.touches) else ():
                 if file not in done:
                     done.add(file)
-                    found.add_file(*_known(state, file, through), step.end)
+                    in_part = file in files and bool(files[file].text)
+                    found.add_file(*_known(state, file, through), step.end, in_part)
             if not item.touches and not found.is_full and item.looks_around:
                 found.add_output(item.result.text)
     return found.text()

@@ -17,7 +17,7 @@ class Settings(Section, frozen=True):
     execute_threshold_percentage: Annotated[
         float,
         key(
-            "Share of the usable window at which all that is not in use is summarised and goes, whatever that costs.",
+            "Share of the usable window from which all that is not in use goes, once that is half of the messages.",
             project=True,
             raise_only=True,
             ge=20,

@@ -20,11 +20,11 @@ def test_what_is_in_use_stays_until_the_second_limit_and_no_rebuild_is_made_in_v
     assert talk.ask().cause is None
 
 
-def test_at_the_second_limit_only_as_much_goes_as_must():
+def test_at_the_second_limit_enough_goes_for_the_relief_to_last_and_no_more():
     talk, _ = reading(17)
     decision = talk.ask()
     assert decision.cause == Cause.PRESSURE
-    assert 11_000 < decision.size < 13_750
+    assert 7000 < decision.size < 0.7 * 17_000
 
 
 def test_a_pause_holds_until_the_last_limit():
@@ -160,3 +160,13 @@ def test_a_large_result_is_clipped_before_the_users_older_words_give_way():
     talk.work(1, 25_000)
     talk.ask()
     assert words in talk.text
+
+
+@pytest.mark.parametrize(("files", "goes"), [(9, False), (5, True)])
+def test_below_the_second_limit_a_rebuild_must_free_as_much_as_it_writes_again(files, goes):
+    talk = Talk(window=20_000, historian=False)
+    talk.work(14 - files, 1000)
+    for number in range(files):
+        talk.reply(read(f"{number}.py", prose(1000)))
+    talk.work(5)
+    assert (pressure.relieve(talk.state, START)[0] != talk.view) == goes

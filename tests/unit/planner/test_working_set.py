@@ -32,12 +32,12 @@ def idle(talk, path="a.py"):
 @pytest.mark.parametrize(
     ("call", "strategy", "replies"),
     [
-        (read("a.py", TEXT), "thrifty", 5),
-        (read("a.py", TEXT), "balanced", 13),
-        (read("a.py", TEXT), "generous", 108),
-        (read("a.py", prose(4000)), "balanced", 4),
+        (read("a.py", TEXT), "thrifty", 6),
+        (read("a.py", TEXT), "balanced", 16),
+        (read("a.py", TEXT), "generous", 135),
+        (read("a.py", prose(4000)), "balanced", 5),
         (read("AGENTS.md", TEXT), "balanced", 78),
-        (("fetch", {"url": "docs"}, TEXT), "balanced", 13),
+        (("fetch", {"url": "docs"}, TEXT), "balanced", 16),
     ],
     ids=["thrifty", "balanced", "generous", "a large file", "instructions", "a page"],
 )

@@ -161,7 +161,7 @@ async def test_a_pinned_file_comes_back_and_stays_until_it_is_unpinned(world):
     host.say("Work.")
     await host.step(("read", {"path": "/work/docs/plan.txt"}, plan))
     await host.step(("write", {"path": "a.py", "content": "x"}, "Written."))
-    assert plan not in await rebuilt(host, 8)
+    assert plan not in await rebuilt(host, 10)
     assert "Because the agent had moved on from it: /work/docs/plan.txt (" in await host.command("ctx-status")
     assert (await host.call("command.run", name="ctx-pin", arguments="@docs/plan.txt"))["text"].startswith("Keeping")
     await host.work(2)

@@ -147,7 +147,7 @@ async def test_files_are_kept_longer_once_they_have_been_fetched_again_here_or_i
         text = filler(3000)
         await host.step(read(f"{len(host.requests)}.py", text))
         await host.step(("write", {"path": "other.py", "content": "y"}, "Written."))
-        return text in await rebuilt(host, 8)
+        return text in await rebuilt(host, 10)
 
     assert not await lasts(host)
     paths = [f"{name}.py" for name in "abcdef"]

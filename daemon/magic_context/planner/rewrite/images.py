@@ -69,7 +69,7 @@ def _leaving(state: State) -> list[Shown]:
             others.append(each)
     if weight.exceeds(terms):
         for each in others:
-            if weight.exceeds(terms, tuning.RELIEF if each.seen else 1.0):
+            if weight.exceeds(terms, tuning.IMAGES_LEFT if each.seen else 1.0):
                 leaving.append(each)
                 weight = weight.without(each)
     if refused and not leaving:  # no limit that we know explains it

@@ -88,9 +88,9 @@ def _smaller(state: State) -> View | None:
     size, limit = state.size, size_limits(state.situation)
     overflowed = state.situation.refused == "overflow"
     ceiling = min(limit.ceiling, int(size * tuning.AFTER_OVERFLOW)) if overflowed else limit.ceiling
-    least_relief = tuning.LEAST_RELIEF * limit.act
-    # What the agent may still use goes only near the end of the window, and only as far as it must.
-    goal = min(int(limit.force - least_relief), ceiling)
+    fixed = state.situation.fixed_tokens
+    # What the agent may still use goes only near the end of the window, and then enough of it for the relief to last.
+    goal = min(int(fixed + (limit.force - fixed) * tuning.TEXT_LEFT), ceiling)
     for squeeze in tuning.SQUEEZES if size >= limit.force or overflowed else tuning.SQUEEZES[:1]:
         smaller = state.showing(rebuild(state, eager_target(state, squeeze), START))
         if smaller.size <= goal:
@@ -100,6 +100,8 @@ def _smaller(state: State) -> View | None:
         smaller = _clip(smaller, roomy)
     if smaller.size > ceiling:
         smaller = _clip(state.showing(rebuild(state, eager_target(state, tuning.LAST_RESORT), START)), roomy)
+    # While there is room, a rebuild must free as much as it writes again.
+    least_relief = max(tuning.LEAST_RELIEF * limit.act, smaller.size - fixed if size < limit.force else 0)
     if size <= ceiling and size - smaller.size <= least_relief:
         return None
     return _fold_everything(state, roomy).view if smaller.size > limit.ceiling else smaller.view

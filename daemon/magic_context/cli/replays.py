@@ -31,7 +31,8 @@ RECENT, LOOKED_AT = 5, 50  # sessions that are replayed when no file is named, a
 LEAST_REPLIES = 10
 NOTE = (
     "Costs are for prompts, in input-equivalent tokens: one is the price of a token of plain input. Ours is an "
-    "estimate: the recorded agent cannot react to what it sees, and summaries have a usual length."
+    "estimate: the recorded agent cannot react to what it sees, and summaries have a usual length. "
+    "It means nothing for a session that already ran with Magic Context: `magic-context status` has that saving."
 )
 
 

@@ -25,7 +25,9 @@ def work_on(host):
     """Steps that are folded away. Returns every request from their start, the last one after a forced rebuild."""
     before = len(host.model.requests)
     counting = [host.shell(f"seq -f 'this is number %g' {n} 700") for n in range(3)]
-    host.turn("Count.", *counting, *(host.shell(f"echo {n}") for n in range(4)))
+    # Results may already be placeholders at the flush. A call is never shortened, so this one makes all before it old.
+    long_call = host.shell(f"true {' '.join(map(str, range(2000)))}")
+    host.turn("Count.", *counting, long_call, *(host.shell(f"echo {n}") for n in range(4)))
     for text in ("Is that all?", "Thanks."):  # the last few prompts stay in any case
         host.turn(text)
     host.command("/ctx-flush")

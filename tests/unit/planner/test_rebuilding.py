@@ -270,3 +270,23 @@ def test_a_summary_says_so_when_some_of_its_calls_stand_above_it():
     talk.move_on()
     text = talk.flush()
     assert text.index(TEXT) < text.index("Some calls from these messages are still shown above")
+
+
+def test_a_prompt_is_quoted_once_when_a_rebuild_starts_between_it_and_its_summary():
+    talk = Talk()
+    talk.work(3)
+    talk.say("Use tabs.")
+    kept = talk.reply(bash("ls", TEXT))
+    talk.ask(Intent(pin=(tag(kept),)))
+    talk.say("Go on.")
+    talk.move_on()
+    talk.flush()
+    assert talk.rebuild(after=kept).count("Use tabs.") == 1
+
+
+def test_even_the_reply_that_opens_a_turn_leaves_when_its_call_cannot_fit():
+    talk = Talk(reasoning="keep_turn", window=20_000)
+    opener = talk.reply(write("large.txt", prose(30_000)), thought="Write it all.")
+    assert not talk.ask().refuse
+    assert not talk.shows(opener)
+    assert "Written." in talk.text

@@ -36,18 +36,18 @@ def record(steps: Sequence[Step]) -> Record:
     runs: list[Run] = []
     for item in (item for step in steps for item in step.items if item.result):
         if item.changes_files:
-            changed = {path: None for path in changed if path not in item.changed_paths}
+            for path in item.changed_paths:
+                changed.pop(path, None)
             changed |= dict.fromkeys(item.changed_paths)
             scripted |= dict.fromkeys(item.scripted_paths)
-            runs = [run._replace(outdated=True) for run in runs]
+            runs = [run if run.outdated else run._replace(outdated=True) for run in runs]
         if (check := item.check) and (verdict := item.verdict):
-            remaining = [run for run in runs if not check.covers(run.check)]
+            covered = [run for run in runs if check.covers(run.check)]
             # Any other program counts as a check once it has given a verdict.
-            if check.known or verdict.line or verdict.passed is False or len(remaining) < len(runs):
-                overrules = any(
-                    run.overrules or run.verdict.passed != verdict.passed for run in runs if run not in remaining
-                )
-                runs = [*remaining, Run(check, verdict, item.ordinal, overrules=overrules)]
+            if check.known or verdict.line or verdict.passed is False or covered:
+                overrules = any(run.overrules or run.verdict.passed != verdict.passed for run in covered)
+                runs = [run for run in runs if run not in covered]
+                runs.append(Run(check, verdict, item.ordinal, overrules=overrules))
     return Record(list(changed), [path for path in scripted if path not in changed], runs)
 
 

@@ -54,8 +54,9 @@ class Check(NamedTuple):
 
     def covers(self, earlier: "Check") -> bool:
         """Whether this runs all that the other did: a known runner with fewer selectors runs more."""
-        is_wider = self.known and self.text.split()[:1] == earlier.text.split()[:1] and self.words <= earlier.words
-        return is_wider or self.words == earlier.words
+        if self.words < earlier.words:
+            return self.known and self.text.split()[:1] == earlier.text.split()[:1]
+        return self.words == earlier.words
 
 
 def _joined(lines: list[str]) -> str:
